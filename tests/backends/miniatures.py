@@ -82,7 +82,7 @@ def _with_lora(folder, layers, path, prefix):
 
 
 def cohere(folder):
-    prompt = "startofcontext startoftranscript emo:undefined en de pnc noitn notimestamp nodiarize"
+    prompt = "startofcontext startoftranscript emo:undefined en de nopnc noitn notimestamp nodiarize"
     tokenizer = _tokenizer([f"<|{word}|>" for word in prompt.split()])
     processor = hf.CohereAsrProcessor(hf.CohereAsrFeatureExtractor(feature_size=80), tokenizer)
     start = tokenizer.convert_tokens_to_ids("▁")
@@ -92,7 +92,7 @@ def cohere(folder):
     network = _saved(folder, hf.CohereAsrForConditionalGeneration, config, processor)
 
     def inputs(clip):
-        made = processor(clip, "en", sampling_rate=16_000)
+        made = processor(clip, "en", punctuation=False, sampling_rate=16_000)
         return {name: value for name, value in made.items() if name != "audio_chunk_index"}
 
     return Miniature(network, tokenizer, inputs)
@@ -131,6 +131,26 @@ def moonshine(folder):
     network = _saved(folder, hf.MoonshineForConditionalGeneration, config, features, tokenizer)
     start = {"decoder_input_ids": torch.tensor([[3]])}
     return Miniature(network, tokenizer, lambda clip: {"input_values": torch.tensor(clip)[None], **start})
+
+
+def streaming(folder):
+    """Like the larger streaming Moonshines, its decoder is of another width than its encoder."""
+    tokenizer = _tokenizer(["<s>"])
+    processor = hf.MoonshineStreamingProcessor(hf.Wav2Vec2FeatureExtractor(do_normalize=False), tokenizer)
+    config = hf.MoonshineStreamingConfig(
+        encoder_config=DECODER | {"sliding_windows": [[16, 4], [16, 0]]},
+        vocab_size=len(tokenizer),
+        decoder_start_token_id=3,
+        **(SMALL | {"hidden_size": 20, "num_key_value_heads": 2}),
+        **ENDS,
+    )
+    network = _saved(folder, hf.MoonshineStreamingForConditionalGeneration, config, processor)
+
+    def inputs(clip):
+        heard = processor(clip, sampling_rate=16_000, return_attention_mask=True)
+        return {**heard, "decoder_input_ids": torch.tensor([[3]])}
+
+    return Miniature(network, tokenizer, inputs)
 
 
 def _parakeet(folder, head):
@@ -178,10 +198,10 @@ def granite(folder):
         mel = spectrogram(clip, window, 512, 160, power=2, mel_filters=np.transpose(bands), log_mel="dB", db_range=80)
         mel = mel.T / 40 + 1
         pairs = torch.tensor(mel[: len(mel) // 2 * 2]).reshape(1, -1, 160)
-        system = "Knowledge Cutoff Date: April 2024.\nToday's Date: April 9, 2025.\nYou are Granite, developed by IBM. "
+        dates = "Knowledge Cutoff Date: April 2024.\nToday's Date: December 19, 2024.\n"
         audio = "<|audio|>" * (3 * int(np.ceil(pairs.shape[1] / 15)))
         text = (
-            f"<|system|>{system}You are a helpful AI assistant<|end|>"
+            f"<|system|>{dates}You are Granite, developed by IBM. You are a helpful AI assistant<|end|>"
             f"<|user|>{audio}can you transcribe the speech into a written format?<|end|><|assistant|>"
         )
         return {"input_features": pairs, **tokenizer(text, return_tensors="pt")}
@@ -285,6 +305,7 @@ def wav2vec2(folder):
 
 
 BUILDERS = {
-    **{build.__name__: build for build in (cohere, canary, moonshine, granite, phi4, qwen, voxtral, whisper, wav2vec2)},
+    **{build.__name__: build for build in (cohere, canary, moonshine, streaming, granite, phi4, qwen, voxtral)},
+    **{build.__name__: build for build in (whisper, wav2vec2)},
     **{head.lower(): lambda folder, head=head: _parakeet(folder, head) for head in ("CTC", "RNNT", "TDT")},
 }

@@ -16,7 +16,7 @@ from earwitness.core.running import RunOptions
 pytestmark = [pytest.mark.models, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 HEADS = ("ctc", "rnnt", "tdt")
-FAMILIES = ("cohere", "canary", "moonshine", "granite", "phi4", "qwen", "voxtral", *HEADS)
+FAMILIES = ("cohere", "canary", "moonshine", "streaming", "granite", "phi4", "qwen", "voxtral", *HEADS)
 TOKENS = 12
 TEXT = "it's all good"
 
@@ -191,7 +191,38 @@ def test_qwen_gives_the_transcript_without_the_language_that_it_detected(build):
     assert network._text(network.tokenizer.encode("language German<asr_text>Guten Tag")) == "Guten Tag"
 
 
-@pytest.mark.parametrize("name", ["moonshine", "qwen"])
+def test_qwen_cuts_a_loop_down_as_its_own_parser_does(build):
+    network = open_model(f"hf:{build('qwen')[0]}")._loaded()
+    assert network._text(network.tokenizer.encode("<asr_text>so" + " on" * 30)) == "so on"
+    assert network._text(network.tokenizer.encode("<asr_text>no no no")) == "no no no"
+
+
+def test_coheres_asides_are_kept_from_the_normaliser(build, monkeypatch):
+    from earwitness.backends.families.network import Network
+
+    monkeypatch.setattr(Network, "_text", lambda *_: "the bill (as amended) passed")
+    assert open_model(f"hf:{build('cohere')[0]}")._loaded()._text([]) == "the bill as amended passed"
+
+
+@pytest.mark.parametrize("name", ["moonshine", "streaming"])
+def test_moonshine_has_the_leaderboards_token_limit_only_in_english(name, build, clip, monkeypatch):
+    from earwitness.backends.families import decoding
+
+    network = open_model(f"hf:{build(name)[0]}")._loaded()
+    monkeypatch.setattr(decoding, "TOKENS_PER_S", 10)
+    monkeypatch.setattr(network, "_text", lambda tokens: str(len(tokens)))
+    one_second = network.encode(clip[:16_000]).detach()
+    english, japanese, unknown = map(int, network.decode([one_second] * 3, ["en", "ja", None], translate=False))
+    assert english == int(1 * 6.5 + 2)
+    assert japanese == unknown > 20
+
+
+def test_a_family_whose_text_changed_does_not_get_the_cached_text_of_release_56e0eef(build):
+    for name, earlier in {"cohere": 35, "granite": 40, "moonshine": 30, "qwen": 60}.items():
+        assert not open_model(f"hf:{build(name)[0]}").info.decoding.startswith(f"greedy v1, {earlier} s")
+
+
+@pytest.mark.parametrize("name", ["moonshine", "streaming", "qwen"])
 def test_clips_that_end_or_come_close_to_a_tie_leave_the_others_as_they_were(name, build, clip, monkeypatch):
     from earwitness.backends.families import decoding
 

@@ -24,6 +24,7 @@ class ModelFamily:
 
     `default_layers` is the count that transformers assumes, for a family whose published config.json lacks that path.
     `languages` are the codes that the prompt can name. A family that is not told the language has none.
+    `version` goes up whenever the family's text could change, so that the cache does not serve the old one.
     """
 
     network: str
@@ -33,6 +34,7 @@ class ModelFamily:
     languages: str = ""
     guesses_from_context: bool = True
     default_layers: int | None = None
+    version: int = 1
 
 
 _CONFORMER = "encoder_config.num_hidden_layers"
@@ -51,9 +53,17 @@ FAMILIES = {
         _CONFORMER,
         languages="ar de el en es fr it ja ko nl pl pt vi zh",
         default_layers=48,
+        version=2,
     ),
-    "GraniteSpeechForConditionalGeneration": ModelFamily("language_models.Granite", 40, "encoder_config.num_layers"),
-    "MoonshineForConditionalGeneration": ModelFamily("encoder_decoders.Moonshine", 30, "encoder_num_hidden_layers"),
+    "GraniteSpeechForConditionalGeneration": ModelFamily(
+        "language_models.Granite", 40, "encoder_config.num_layers", version=2
+    ),
+    "MoonshineForConditionalGeneration": ModelFamily(
+        "encoder_decoders.Moonshine", 30, "encoder_num_hidden_layers", version=2
+    ),
+    "MoonshineStreamingForConditionalGeneration": ModelFamily(
+        "encoder_decoders.StreamingMoonshine", 30, "encoder_config.num_hidden_layers", default_layers=6
+    ),
     "ParakeetForCTC": ModelFamily("parakeet.Ctc", 60, _CONFORMER, ENCODER_ONLY, guesses_from_context=False),
     "ParakeetForRNNT": ModelFamily("parakeet.Transducer", 60, _CONFORMER, ENCODER_ONLY),
     "ParakeetForTDT": ModelFamily("parakeet.Transducer", 60, _CONFORMER, ENCODER_ONLY),
@@ -63,6 +73,7 @@ FAMILIES = {
         60,
         "audio_config.encoder_layers",
         languages="ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tr vi yue zh",
+        version=2,
     ),
     "VoxtralForConditionalGeneration": ModelFamily("language_models.Voxtral", 30, "audio_config.num_hidden_layers"),
 }
@@ -79,7 +90,7 @@ class FamilyModel(Inspected["Network"]):
             checkpoint.name,
             checkpoint.revision,
             options.precision,
-            decoding=f"greedy v1, {self._family.window_s:g} s",
+            decoding=f"greedy v{self._family.version}, {self._family.window_s:g} s",
             tasks=("transcribe", "score", "fit"),
             languages=tuple(self._family.languages.split()) or None,
             guesses_from_context=self._family.guesses_from_context,

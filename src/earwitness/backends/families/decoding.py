@@ -34,7 +34,7 @@ class Decoding(Network):
 
     def decode(self, states: Sequence[torch.Tensor], languages: Sequence[str | None], translate: bool) -> list[str]:
         prompts = [self._prompt(one, language, translate) for one, language in zip(states, languages, strict=True)]
-        limits = [SPARE_TOKENS + math.ceil(one.shape[1] * self.state_s * TOKENS_PER_S) for one in states]
+        limits = [self._limit(one.shape[1] * self.state_s, code) for one, code in zip(states, languages, strict=True)]
         # NEAR_TIE covers the rounding of float32 only.
         size = max(1, len(states)) if self.model.dtype == torch.float32 else 1
         batches = (self._greedy(prompts[at : at + size], limits[at : at + size]) for at in range(0, len(states), size))
@@ -58,6 +58,10 @@ class Decoding(Network):
     @abstractmethod
     def _step(self, context: Context, tokens: torch.Tensor, cache: Any, keep: int) -> tuple[torch.Tensor, Any]:
         """Read tokens after those in the cache. Give the logits that follow the last `keep` of them, and the cache."""
+
+    def _limit(self, heard_s: float, language: str | None) -> int:
+        """Give the most tokens that may be written for this much audio."""
+        return SPARE_TOKENS + math.ceil(heard_s * TOKENS_PER_S)
 
     def _ends(self) -> list[int]:
         ends = self.model.generation_config.eos_token_id

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,10 @@ from earwitness.backends.weights import load_processor
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.errors import AttemptError
 from earwitness.core.models import Samples
+
+MOONSHINE_TOKENS_PER_S = 6.5
+MOONSHINE_SPARE_TOKENS = 2
+"""The Open ASR Leaderboard's limit for English. Moonshine often loops on short clips, so the limit moves its WER."""
 
 
 class _EncoderDecoder(Decoding):
@@ -53,7 +58,12 @@ class Cohere(_Told):
         self.features.max_audio_clip_s = math.inf
 
     def _request(self, language: str | None, translate: bool) -> list[int]:
-        return list(self._processor.get_decoder_prompt_ids(self._known(language), punctuation=True))
+        # The Open ASR Leaderboard asks for no punctuation.
+        return list(self._processor.get_decoder_prompt_ids(self._known(language), punctuation=False))
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        # It still puts spoken asides in parentheses, which a normaliser would delete as a transcriber's notes.
+        return " ".join(super()._text(tokens).replace("(", " ").replace(")", " ").split())
 
 
 class Canary(_Told):
@@ -64,7 +74,20 @@ class Canary(_Told):
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
 
-class Moonshine(_EncoderDecoder):
+class _Moonshines(_EncoderDecoder):
+    def _request(self, language: str | None, translate: bool) -> list[int]:
+        start = self.model.generation_config.decoder_start_token_id
+        return [self.model.config.bos_token_id if start is None else start]
+
+    def _limit(self, heard_s: float, language: str | None) -> int:
+        most = super()._limit(heard_s, language)
+        # Other scripts take more tokens a second, and the English limit would cut real speech short.
+        if language != "en":
+            return most
+        return min(most, int(heard_s * MOONSHINE_TOKENS_PER_S) + MOONSHINE_SPARE_TOKENS)
+
+
+class Moonshine(_Moonshines):
     def _prepare(self) -> None:
         encoder = self.model.get_encoder()
         self.layers = list(encoder.layers)
@@ -79,5 +102,30 @@ class Moonshine(_EncoderDecoder):
         states: torch.Tensor = self.model.get_encoder()(self._extract(samples).input_values).last_hidden_state
         return states
 
-    def _request(self, language: str | None, translate: bool) -> list[int]:
-        return [self.model.config.decoder_start_token_id]
+
+class StreamingMoonshine(_Moonshines):
+    """It hears the whole clip at once, through the sliding windows that it would have on a stream."""
+
+    def _prepare(self) -> None:
+        self._encoder, decoder = self.model.model.encoder, self.model.model.decoder
+        self.layers = list(self._encoder.layers)
+        front = self._encoder.embedder
+        self.state_s = self.frame_s = front.frame_len * front.conv1.stride[0] * front.conv2.stride[0] / SAMPLE_RATE_HZ
+        # The decoder numbers the states that it is given, so a batch's padding, or cutting frames out, would shift
+        # them. That step and the projection after it move into `finish`.
+        self._places, self._projection = decoder.pos_emb, decoder.proj
+        decoder.pos_emb = torch.nn.Embedding.from_pretrained(torch.zeros_like(self._places.weight[:, :1]))
+        decoder.proj = torch.nn.Identity()
+
+    def finish(self, hidden: torch.Tensor) -> torch.Tensor:
+        return self._placed(self._encoder.final_norm(hidden))
+
+    def _placed(self, normed: torch.Tensor) -> torch.Tensor:
+        states: torch.Tensor = self._projection(normed + self._places.weight[: normed.shape[1]])
+        return states
+
+    def _encode(self, samples: Samples) -> torch.Tensor:
+        # Without a mask, the encoder would drop its sliding windows and attend everywhere.
+        frame = self._encoder.embedder.frame_len
+        inputs = self._extract(samples, padding=True, pad_to_multiple_of=frame, return_attention_mask=True)
+        return self._placed(self._encoder(inputs.input_values, inputs.attention_mask.long()).last_hidden_state)

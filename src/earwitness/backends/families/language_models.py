@@ -28,10 +28,10 @@ AUDIO = "\0"
 
 INSTRUCTION = "can you transcribe the speech into a written format?"
 SYSTEM = (
-    "Knowledge Cutoff Date: April 2024.\nToday's Date: April 9, 2025.\n"
+    "Knowledge Cutoff Date: April 2024.\nToday's Date: December 19, 2024.\n"
     "You are Granite, developed by IBM. You are a helpful AI assistant"
 )
-"""Both are from IBM's example for Granite Speech 3.3."""
+"""Both are what the Open ASR Leaderboard gives Granite Speech 3.3."""
 
 
 NOT_PLAIN = ("alpha_pattern", "rank_pattern", "use_dora", "use_rslora", "fan_in_fan_out")
@@ -135,7 +135,9 @@ class Qwen(LanguageModel):
 
     def _text(self, tokens: Sequence[int]) -> str:
         marker = self.tokenizer.convert_tokens_to_ids(self.MARKER)
-        return super()._text(tokens[tokens.index(marker) + 1 :] if marker in tokens else tokens)
+        transcript = tokens[tokens.index(marker) + 1 :] if marker in tokens else tokens
+        # Qwen's own parser cuts a loop down to one turn, and the Open ASR Leaderboard scores what is left.
+        return str(self._processor.extract_transcription(super()._text(transcript)))
 
 
 class Voxtral(LanguageModel):
