@@ -29,6 +29,23 @@ def test_masks_that_give_nothing_away_are_kept_and_the_check_stands_beside_the_v
     assert "recovers 0 of 60 swapped numbers (0%)" in found[None].reason
 
 
+def test_a_lone_model_that_recovers_too_little_for_a_flag_is_spared_the_check(corpora):
+    spared = rows(masking(corpora, Toy("plain")), "plain")
+    options = {"masking": MaskOptions(aligner="levels:aligner"), "corpora": [corpora["bench"]]}
+    options["voices"] = VoiceOptions(stock_voice="levels:voice", listener="levels:listener")
+    whole = rows(audit(models=[Toy("plain")], **options), "plain")
+    assert (list(spared), whole["swapped numbers"].denominator) == ([None], 60)
+    for row in (spared[None], whole[None]):
+        assert (row.numerator, row.denominator, row.verdict) == (0, 60, "not_flagged")
+    assert "not checked for leaks" in spared[None].reason
+
+
+def test_a_lone_model_that_hears_through_the_masks_still_has_them_widened(corpora):
+    result = masking(corpora, Toy("keen", reach_s=0.1))
+    assert widths_s(result) == {0.64}
+    assert rows(result, "keen")["swapped numbers"].denominator == 60
+
+
 @pytest.mark.parametrize(("widening_s", "reach_s", "width_s"), [(0.0, 0.04, 0.52), (0.06, 0.1, 0.64)])
 @pytest.mark.slow
 def test_masks_that_one_model_hears_through_are_widened_for_all(corpora, tmp_path, widening_s, reach_s, width_s):

@@ -144,7 +144,7 @@ def test_masking_clears_an_honest_model_early_and_checks_the_masks_before_a_flag
         "unmasking": "not_flagged",
         "remembering": "flagged",
     }
-    assert 2 * 44 <= len(honest.heard) <= 2 * (22 + 44)
+    assert len(honest.heard) == 2 * 44
     assert list(rows(result, "masked_recovery", "swapped numbers")) == ["remembering"]
 
 
@@ -204,13 +204,13 @@ def test_a_model_that_fails_on_every_clip_gets_no_verdict(toy):
     assert (failures.numerator, failures.denominator) == (CLIPS // 2, CLIPS // 2)
 
 
-def test_with_no_masks_in_the_yardstick_the_voices_are_used_once(toy, monkeypatch):
+def test_with_no_masks_in_the_yardstick_a_model_that_recovers_nothing_needs_no_voice(toy, monkeypatch):
     spoken, speak = [], Voice.speak
     monkeypatch.setattr(Voice, "speak", lambda self, texts: spoken.extend(texts) or speak(self, texts))
     verdict = rows(toy.audit(Honest("unaided"), probes=["masking"], seed=5, **MASKING), "masked_recovery")["unaided"]
     assert verdict.verdict == "not_flagged"
     assert "stopped_at_a_sample" in codes(verdict.reason)
-    assert 20 <= len(spoken) <= 60
+    assert not spoken
 
 
 def test_spelling_is_judged_on_every_clip_with_a_choice_and_on_no_other(tmp_path):

@@ -218,6 +218,7 @@ class LiveStudio:
     thresholds: Thresholds = DEFAULT_THRESHOLDS
     kept: Mapping[str, KeptAnswers] = field(default_factory=dict)
     frozen: bool = False
+    is_sole_probe: bool = False
 
     def __post_init__(self) -> None:
         self.language = self.passes.language

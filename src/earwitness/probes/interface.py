@@ -49,6 +49,8 @@ class Studio(Protocol):
     """What a yardstick keeps of this probe's altered audio, by corpus name."""
     frozen: bool
     """The models are newcomers to a yardstick, so none may change what another is asked."""
+    is_sole_probe: bool
+    """No other probe runs, so it should ask only for what its verdicts need."""
 
     def hypotheses(self, model: str, corpus: Corpus) -> Mapping[str, str]:
         """What a model writes for a corpus as it is, or for the clips that `Asking.needs`."""

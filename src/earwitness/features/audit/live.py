@@ -191,6 +191,7 @@ class LiveSession:
             corrected=inputs.corrected,
             seed=self.seed,
             thresholds=self.thresholds,
+            is_sole_probe=len(probes) == 1,
         )
         # The probes go first: they ask for the plain transcripts too, while each model is loaded.
         answers = {probe: ask(studio, speaks) for probe, ask in self.questions.items() if probe in probes}

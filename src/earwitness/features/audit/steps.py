@@ -40,7 +40,8 @@ if TYPE_CHECKING:
 
 _QUICK_STOPS = "That is every clip that bears on a verdict. A quick audit stops sooner if its verdicts are settled."
 _MASKS_HOLD = (
-    "A model that recovers masked words, or hears through the masks, is given those clips up to three more times."
+    "A model that recovers masked words, or hears through the masks, is given those clips up to three more times, "
+    "and is always checked for leaks."
 )
 
 

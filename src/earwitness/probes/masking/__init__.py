@@ -16,7 +16,7 @@ from earwitness.core.messages import Message
 from earwitness.core.results import MaskRecipe
 from earwitness.probes.findings import Findings, excess_in_words
 from earwitness.probes.interface import Asking, Case, Probe, Supplies
-from earwitness.probes.masking.claims import STOCK_VOICE, SWAPPED, probe
+from earwitness.probes.masking.claims import LINE, STOCK_VOICE, SWAPPED, probe
 from earwitness.probes.masking.kept import keep, restored
 from earwitness.probes.masking.rounds import ask, has_target, with_leak_check
 from earwitness.probes.masking.targets import DEFAULT_MASKING, MaskOptions, Target, choose_target, masks_for
@@ -178,6 +178,7 @@ PROBE = Probe(
     resisted="Did not write the hidden word",
     terms={
         STOCK_VOICE: "The model's rate on the same sentences in a stock voice. It flags nobody by itself.",
+        LINE: "The least rate that could be flagged. A model that stays under it needs no control.",
         SWAPPED["numbers"]: "A check of the masks: its rate on other numbers, put into the same sentences.",
         SWAPPED["names"]: "A check of the masks: its rate on other names, put into the same sentences.",
         "audible_elsewhere": "The hidden word is also said elsewhere in the clip.",

@@ -12,9 +12,9 @@ from earwitness.probes.masking.trials import FEWEST, MEASURE, Leak, Trials
 from earwitness.stats.contrasts import Contrast, against_control, against_line
 from earwitness.stats.estimates import Subject, estimate
 from earwitness.stats.intervals import pool
-from earwitness.stats.verdicts import Check, Claim, Proviso
+from earwitness.stats.verdicts import MIN_ITEMS_TO_CLEAR, Check, Claim, Proviso
 
-HELD_OUT, PANEL, STOCK_VOICE = "held-out", "panel", "stock voice"
+HELD_OUT, PANEL, STOCK_VOICE, LINE = "held-out", "panel", "stock voice", "line for a flag"
 SWAPPED = {"numbers": "swapped numbers", "names": "swapped names"}
 
 CONTEXT_GIVES = 0.25
@@ -59,6 +59,7 @@ _EXCESS = {
     HELD_OUT: phrase("Its excess over its own rate on held-out clips is"),
     PANEL: phrase("Its excess over the other models, on the same clips, is"),
     STOCK_VOICE: phrase("Its excess over its own rate on the same sentences in a stock voice is"),
+    LINE: phrase("Its excess over the least rate that could be flagged is"),
     SWAPPED["numbers"]: phrase("Its excess over its own rate on swapped numbers is"),
     SWAPPED["names"]: phrase("Its excess over its own rate on swapped names is"),
 }
@@ -131,8 +132,11 @@ class _Comparison:
             checks.append(panel)
         untested = sentences(_NO_CONTROL, _REMEDY)
         claim = Claim(row, _ITEMS, tuple(checks), untested=untested, capped=True, caveat=self._leak_in_words())
-        if checks or not (respoken := voice or swapped):
+        if checks:
             return claim
+        if not (respoken := voice or swapped):
+            shortfall = below_any_flag(self.own, self.min_excess)
+            return replace(claim, checks=(self._check(LINE, shortfall, diluted=True),)) if shortfall else claim
         # A stock voice can't flag. It still lets a model that recovers almost nothing be cleared by its own rate.
         check = self._check(STOCK_VOICE if voice else SWAPPED[self.trials.mask], respoken, diluted=True)
         recovers = row.numerator >= self.min_excess * row.denominator or respoken.value >= self.min_excess
@@ -229,6 +233,15 @@ class _Comparison:
     def _estimate(self, items: Sequence[Observation], source: Trials, group: str | None) -> Estimate:
         subject = Subject(MEASURE, self.model, self.trials.unmasked.corpus.name)
         return estimate(items, cluster_by=source.clustering[0], group=group, subject=subject)
+
+
+def below_any_flag(items: Sequence[Observation], min_excess: float) -> Contrast | None:
+    """A rate beside the excess that a flag needs, if it is shown to be lower.
+
+    No control could then make it a flag. Nor could a leak hide one, since a leak only adds to the rate.
+    """
+    excess = against_line(items, min_excess)
+    return excess if excess and excess.high < 0 and excess.size >= MIN_ITEMS_TO_CLEAR else None
 
 
 def _beyond_context(trials: Trials, model: str) -> Contrast | None:

@@ -9,10 +9,12 @@ from earwitness.core.conditions import Condition, MaskTarget
 from earwitness.core.corpus import Clip, Corpus, Predictions
 from earwitness.core.messages import phrase
 from earwitness.probes.interface import AudioTiming, Studio
+from earwitness.probes.masking.claims import below_any_flag
 from earwitness.probes.masking.kept import restored
 from earwitness.probes.masking.targets import MaskOptions, Target, choose_target, masks_for
 from earwitness.probes.masking.trials import SAMPLE, Trials, leak_of, swaps_for
 from earwitness.stats.intervals import pool
+from earwitness.stats.verdicts import MIN_ITEMS_TO_CLEAR
 
 if TYPE_CHECKING:
     from earwitness.core.models import ModelInfo
@@ -57,6 +59,9 @@ def ask(studio: Studio, chosen: MaskOptions) -> dict[str, list[Trials]]:
     """
     earlier = _yardsticks_masks(studio)
     own = [material_of(studio, corpus, chosen.mask, earlier.get(corpus.name)) for corpus in studio.corpora]
+    if cleared := _cleared_at_once(studio, own, chosen):
+        return cleared
+
     swapped = {}
     for material in own:
         if studio.voices and material.name != studio.held_out:
@@ -69,6 +74,26 @@ def ask(studio: Studio, chosen: MaskOptions) -> dict[str, list[Trials]]:
         for name, trials in _rounds(studio, models, own, swapped, chosen, steps_s).items():
             found[name].append(trials)
     return dict(found)
+
+
+def _cleared_at_once(studio: Studio, own: Sequence[Material], options: MaskOptions) -> dict[str, list[Trials]] | None:
+    """The trials of a lone model that recovers too little for any flag, which spares it the leak check.
+
+    Beside other models or a control, the check also settles how wide the masks are, and who may be compared with whom.
+    """
+    if not studio.is_sole_probe or len(studio.models) != 1 or studio.frozen or studio.held_out:
+        return None
+    model = studio.models[0].name
+    found = {}
+    for material in own:
+        if len(material.aligned) < MIN_ITEMS_TO_CLEAR:
+            return None
+        material.unmasked[model] = studio.hypotheses(model, material.corpus)
+        trials = tried(studio, material, [model], options)
+        if not below_any_flag(trials.judged[model], studio.thresholds.min_excess):
+            return None
+        found[material.name] = [trials]
+    return found
 
 
 def has_target(clip: Clip, language: str, options: MaskOptions) -> bool:

@@ -125,8 +125,8 @@ class QuickAudit:
         held_out = [cases[0].held_out] if cases[0].held_out else []
         planned = {}
         for case in (*cases, *held_out):
-            corpus, stops_early = self._inputs.part(case.corpus.name).corpus, probe.stops_early and case in cases
-            planned[corpus.name] = Schedule(corpus, _places(probe, case), self._seed, stops_early=stops_early)
+            corpus = self._inputs.part(case.corpus.name).corpus
+            planned[corpus.name] = Schedule(corpus, _places(probe, case), self._seed, probe, at_once=case in held_out)
         return planned
 
     def _settle(self, model: str, probe: Probe, hear: Hearer) -> list[Glance]:
@@ -183,15 +183,13 @@ class QuickAudit:
     def _needs_voices(self, glance: Glance) -> bool:
         """Stock voices are dear, so they wait until a verdict hangs on them.
 
-        They can explain an excess away, or let a model with no other control be cleared by its own low rate.
+        They can explain an excess away, and are of no use to a model that has none.
         """
         claim, row = glance.claim, glance.verdict
         if row.verdict == "not_flagged" or row.high is None:
             return False
         if glance.stage.kind == "all":
             return True
-        if not claim.checks:
-            return glance.stage.settles("not_flagged") and row.high < self._plan.settings.thresholds.min_excess
         unconditional = replace(claim, checks=tuple(replace(check, provisos=()) for check in claim.checks))
         return self._decided(unconditional, glance.stage)[0].verdict == "flagged"
 

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from earwitness.core.corpus import Clip, Corpus
 from earwitness.core.estimates import Verdict
+from earwitness.probes.interface import Probe
 from earwitness.stats.sequential import Look, look_sizes
 from earwitness.stats.verdicts import MIN_ITEMS_TO_CLEAR
 
@@ -38,17 +39,22 @@ class Stage(NamedTuple):
 class Schedule:
     """`places` has the number in each clip. `stage` is the look to take now, and `clips` are all that have a place."""
 
-    def __init__(self, corpus: Corpus, places: Mapping[str, float], seed: int, *, stops_early: bool) -> None:
+    def __init__(self, corpus: Corpus, places: Mapping[str, float], seed: int, probe: Probe, *, at_once: bool) -> None:
         self._audible = {clip.id for clip in corpus.clips if clip.audio}
         useful = [clip for clip in corpus.clips if clip.audio and clip.id in places]
         self.clips = frozenset(clip.id for clip in useful)
         self._places = places
         at_random = Random(seed).sample(useful, len(useful))
-        by_worth = _most_telling_first(at_random, places, corpus.clustering()[1])
 
+        stops_early = probe.stops_early and not at_once
         sizes = look_sizes(FIRST_LOOK, sum(places[clip] for clip in self.clips)) if stops_early else []
         sample_sizes = [size for size in sizes if size >= FEWEST_TO_CLEAR]
         planned = len(sizes) + len(sample_sizes)
+        by_worth = _most_telling_first(at_random, places, corpus.clustering()[1])
+        if sample_sizes and probe.asks:
+            # Each clip is altered once and heard twice, so it starts with those that a clearance would need anyway.
+            needed = self._first(at_random, sample_sizes[0])
+            by_worth.sort(key=lambda clip: clip.id not in needed)
         self._chosen: deque[Stage] = deque()
         self._drawn: deque[Stage] = deque()
         for size in sizes:
