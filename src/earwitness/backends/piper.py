@@ -10,6 +10,7 @@ from pathlib import Path
 
 from earwitness.audio import decode
 from earwitness.backends.checkpoints import digest_files, hub_file, require_extra
+from earwitness.backends.devices import cores
 from earwitness.core.environment import child_environment
 from earwitness.core.errors import InputError, StoppedError
 from earwitness.core.models import ModelInfo, Samples
@@ -38,7 +39,7 @@ class PiperVoice:
             raise InputError(f"{name} is not a Piper voice. Name one such as en_US-john-medium, or an .onnx file.")
         decoding = f"piper {version('piper-tts')} {' '.join(SETTINGS)}"
         self.info = ModelInfo(
-            name, revision, "float32", decoding, tasks=("speak",), batch_size=24, destination="local", pinned=True
+            name, revision, "float32", decoding, tasks=("speak",), batch_size=64, destination="local", pinned=True
         )
 
     def load(self) -> None:
@@ -51,7 +52,7 @@ class PiperVoice:
         if not all(text.strip() for text in texts):
             raise InputError(f"{self.info.name} was given an empty text to speak. Remove it.")
         lines = "".join(" ".join(text.split()) + "\n" for text in texts)
-        command = [sys.executable, "-P", "-X", "utf8", str(_CHILD), str(self._weights()), *SETTINGS[1::2]]
+        command = [sys.executable, "-P", "-X", "utf8", str(_CHILD), str(self._weights()), *SETTINGS[1::2], str(cores())]
         child = subprocess.run(command, input=lines.encode(), capture_output=True, env=child_environment(), check=False)
         if child.returncode:
             # The rest of its message could quote the text, which can be private.
