@@ -1,5 +1,6 @@
 """Convert a Whisper checkpoint for CTranslate2, with all else that running it needs. Only this step loads torch."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -34,7 +35,18 @@ def convert(checkpoint: Checkpoint, languages: tuple[str, ...], folder: Path) ->
     np.save(folder / "mel_filters.npy", network.features.mel_filters.T.astype(np.float32))
     settings = {
         "prompts": prompts,
+        "encoder": _encoder_digest(network),
         "max_tokens": network.model.config.max_target_positions,
         **{name: getattr(network.features, name) for name in ("chunk_length", "hop_length", "n_fft")},
     }
     (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+
+
+def _encoder_digest(network: WhisperNetwork) -> str:
+    """Checkpoints with the same digest turn the same audio into the same states."""
+    features = network.features
+    shape = (features.chunk_length, features.hop_length, features.n_fft, network.model.config.encoder_attention_heads)
+    digest = hashlib.sha256(repr(shape).encode() + features.mel_filters.tobytes())
+    for weights in network.model.model.encoder.state_dict().values():
+        digest.update(weights.contiguous().numpy())
+    return digest.hexdigest()

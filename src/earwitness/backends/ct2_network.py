@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 
 from earwitness.audio.pauses import windows_of
 from earwitness.backends.devices import cores
+from earwitness.backends.encodings import remembered
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.models import Samples
 
@@ -53,6 +54,7 @@ class Ct2Network:
         self._settings = json.loads((folder / "settings.json").read_bytes())
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._filters = np.load(folder / "mel_filters.npy")
+        self._encoder = f"{self._settings.get('encoder', folder)} {precision}"
         threads = math.ceil(cores() / MAX_REPLICAS)
         self._replicas = cores() // threads
         window_bytes = 2 * 4 * config["decoder_layers"] * config["max_source_positions"] * config["d_model"]
@@ -101,6 +103,9 @@ class Ct2Network:
         return np.asarray((np.maximum(mel, mel.max() - 8) + 4) / 4, np.float32)
 
     def _encode(self, samples: Samples) -> NDArray[np.float32]:
+        return remembered(self._encoder, samples, self._encode_afresh)
+
+    def _encode_afresh(self, samples: Samples) -> NDArray[np.float32]:
         mel = self.log_mel(samples)[None]
         return np.array(self._model.encode(ctranslate2.StorageView.from_array(mel)))
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from earwitness.audio import decode
 from earwitness.backends import open_model
+from earwitness.backends.encodings import sharing_encodings
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.corpus import AudioSource, Clip, Corpus, base_language
 from earwitness.core.errors import CapabilityError, InputError
@@ -120,14 +121,15 @@ def demo(out: str | Path, *, progress: Progress = no_progress) -> Result:
 
 def audit_beside_original(planting: Planting, tuned: str, **options: Any) -> Result:
     """The audit is not shown the truth. The held-out twin is masking's control: a stock voice too would add minutes."""
-    return audit(
-        corpora=[planting.benchmark],
-        models=[tuned, planting.original],
-        corrected=planting.corrected,
-        held_out=planting.held_out,
-        voices=VoiceOptions(stock_voice="none"),
-        **options,
-    )
+    with sharing_encodings():
+        return audit(
+            corpora=[planting.benchmark],
+            models=[tuned, planting.original],
+            corrected=planting.corrected,
+            held_out=planting.held_out,
+            voices=VoiceOptions(stock_voice="none"),
+            **options,
+        )
 
 
 def _usable(corpus: Corpus, language: str, base: ModelInfo, warn: Warn) -> Corpus:
