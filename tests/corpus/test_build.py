@@ -6,10 +6,11 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from levels import KNOWN, Toy, write_corpus
 
 from earwitness.audio import decode
 from earwitness.core.corpus import AudioSource
-from earwitness.features.corpus.build import WINDOW_S, windows_of
+from earwitness.features.corpus.build import WINDOW_S, build_corpus, windows_of
 from earwitness.features.corpus.cutting import DISAGREES, NO_PAUSE, HeardWord, cut
 from earwitness.formats import read_corpus
 
@@ -80,10 +81,20 @@ def test_a_long_recording_is_never_held_whole(speech, tmp_path):
     assert np.array_equal(np.concatenate(list(map(decode.load, windows))), samples)
 
 
+def test_an_aligner_of_ones_own_needs_only_to_transcribe_and_align(tmp_path):
+    recordings = write_corpus(tmp_path, "talk", KNOWN[:2])
+    build_corpus(recordings, tmp_path / "out", aligner=Toy("own"))
+    assert [clip.reference for clip in read_corpus(tmp_path / "out", warn=pytest.fail).clips] == list(KNOWN[:2])
+
+
 @pytest.mark.models
 def test_real_speech_is_cut_where_it_was_joined_and_only_new_recordings_are_kept(
-    speech, manifest, tmp_path, corpus_command
+    speech, manifest, tmp_path, corpus_command, monkeypatch
 ):
+    from earwitness.backends.ctc import CtcNetwork
+
+    passes, encode = [], CtcNetwork.encode
+    monkeypatch.setattr(CtcNetwork, "encode", lambda self, samples: passes.append(1) or encode(self, samples))
     (first, a), (_, b), (last, c) = sorted(speech, key=lambda pair: pair[0].duration_s)[:3]
     gap = np.zeros(8000)
     text = f"{first.reference} The committee met on Tuesday to discuss budgets. {last.reference}"
@@ -92,6 +103,7 @@ def test_real_speech_is_cut_where_it_was_joined_and_only_new_recordings_are_kept
     dates.write_text("recording,date,accent\ntalk0,2026-04-01,us\ntalk1,2026-03-31,us\ntalk2,01/05/2026,us\n")
     flags = ("--metadata", dates, "--out", tmp_path / "out")
     printed = corpus_command("build", path, *flags, "--after", "2026-03-31", "--json")
+    assert len(passes) == 1
 
     clips = read_corpus(tmp_path / "out", warn=pytest.fail).clips
     assert [clip.reference for clip in clips] == [first.reference, last.reference]

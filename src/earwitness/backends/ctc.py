@@ -78,7 +78,8 @@ class CtcNetwork:
             offsets.append((len(text) - 1, len(text)))
         return Forced(ctc_nats(self._emissions(states), tokens, self._blank), offsets)
 
-    def align(self, samples: Samples, words: Sequence[str]) -> WordTimes:
+    def align(self, samples: Samples, words: Sequence[str] | None) -> WordTimes:
+        """With None, the words are those that it hears."""
         log_probs = self._log_probs(samples)
         best = log_probs.argmax(axis=1).tolist()
         heard, transcript = [token for token, _ in groupby(best)], self._text(best)
@@ -87,7 +88,7 @@ class CtcNetwork:
         log_probs = np.column_stack([log_probs, np.delete(log_probs, self._blank, axis=1).max(axis=1)])
         tokens: list[int] = []
         places = []
-        for word in words:
+        for word in transcript.lower().split() if words is None else words:
             if tokens and self._space is not None:
                 tokens.append(self._space)
             letters = self._spell(word) or [any_letter]

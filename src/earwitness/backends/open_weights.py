@@ -185,6 +185,9 @@ class CtcModel(Inspected["CtcNetwork"]):
     def align(self, samples: Samples, words: Sequence[str]) -> WordTimes:
         return self._loaded().align(samples, words)
 
+    def time_words(self, samples: Samples) -> WordTimes:
+        return self._loaded().align(samples, None)
+
     def _load_network(self) -> "CtcNetwork":
         from earwitness.backends.ctc import CtcNetwork
 

@@ -28,13 +28,16 @@ Task: TypeAlias = Literal["transcribe", "align", "speak", "clone", "embed", "sco
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One clip under one condition. To align it, `words` are its spoken words in lower case, with digits spelt out."""
+    """One clip under one condition. To align it, `words` are its spoken words in lower case, with digits spelt out.
+
+    With None for `words`, the aligner times those of its own transcript, which the response has as `overheard`.
+    """
 
     audio: AudioSource
     condition: Condition = ORIGINAL
     task: Task = "transcribe"
     language: str | None = None
-    words: tuple[str, ...] = ()
+    words: tuple[str, ...] | None = ()
     repeat: int = 0
     """Tells apart runs of the same request, each of which has its own place in the cache."""
     text: str | None = None
@@ -254,6 +257,13 @@ class Aligner(Model, Protocol):
     """Finds when known words are spoken."""
 
     def align(self, samples: Samples, words: Sequence[str]) -> WordTimes: ...
+
+
+@runtime_checkable
+class WordTimer(Model, Protocol):
+    """Transcribes, and finds when each word of that transcript is spoken, in one pass."""
+
+    def time_words(self, samples: Samples) -> WordTimes: ...
 
 
 @runtime_checkable

@@ -136,8 +136,9 @@ class Rehearsal(Runner):
         except InputError as error:
             return Response(failure=Failure("unreadable_audio", str(error)))
         if request.task == "align":
-            step_s = duration_s / max(len(request.words), 1)
-            spans = tuple((step_s * word, step_s * (word + 1)) for word in range(len(request.words)))
+            words = len(request.words or ())
+            step_s = duration_s / max(words, 1)
+            spans = tuple((step_s * word, step_s * (word + 1)) for word in range(words))
             return Response(spans=spans, duration_s=duration_s)
         if request.task == "score":
             return Response(scores=(TokenScore(0, len(text), float(len(text))),), duration_s=duration_s)

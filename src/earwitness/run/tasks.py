@@ -4,7 +4,7 @@ import base64
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Protocol
 
@@ -24,8 +24,11 @@ from earwitness.core.models import (
     Scorer,
     Speaker,
     TokenScore,
+    Transcriber,
     Transcript,
     VoiceEncoder,
+    WordTimer,
+    WordTimes,
 )
 from earwitness.run.files import flac_bytes
 
@@ -155,7 +158,7 @@ def _transcript(model: Model, text: object) -> bytes:
 
 def _infer_one(model: Model, request: Request, clip: Samples) -> bytes:
     if request.task == "align" and isinstance(model, Aligner):
-        aligned = model.align(clip, request.words)
+        aligned = _own_words(model, request, clip) if request.words is None else model.align(clip, request.words)
         return _json({"spans": aligned.spans, "agreement": aligned.agreement, "transcript": aligned.transcript})
     if request.task == "clone" and isinstance(model, Cloner) and request.voice:
         return flac_bytes(model.clone(request.text or "", decode.load(request.voice)))
@@ -169,6 +172,15 @@ def _infer_one(model: Model, request: Request, clip: Samples) -> bytes:
         fitted = model.fit(fitting, own, [decode.load(example.audio) for example in fitting.towards])
         return _json([(one.layer, one.rank, base64.b64encode(one.packed).decode()) for one in fitted])
     raise CapabilityError(f"{model.info.name} declares the task {request.task}, but lacks its method.")
+
+
+def _own_words(model: Aligner, request: Request, clip: Samples) -> WordTimes:
+    if isinstance(model, WordTimer):
+        return model.time_words(clip)
+    if not isinstance(model, Transcriber):
+        raise CapabilityError(f"{model.info.name} can't transcribe, so it has no words of its own to align.")
+    (text,) = model.transcribe([clip], [request.language])
+    return replace(model.align(clip, text.lower().split()), transcript=text)
 
 
 def _fitting(fitting: interventions.Fitting | None) -> list[object]:

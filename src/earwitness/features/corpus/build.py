@@ -119,7 +119,8 @@ def _windows(corpus: Corpus, causes: dict[str, str], language: str, warn: Warn) 
     for clip in corpus.clips:
         if clip.audio and clip.id not in causes:
             try:
-                windows[clip.id] = [Request(one, language=clip.language or language) for one in windows_of(clip.audio)]
+                whole = Request(clip.audio, task="align", language=clip.language or language, words=None)
+                windows[clip.id] = [replace(whole, audio=window) for window in windows_of(clip.audio)]
             except InputError as error:
                 if listening.UNREADABLE not in causes.values():
                     warn(Message("unreadable_recording", "{error}", error=Private(error)))
@@ -192,22 +193,22 @@ def windows_of(source: AudioSource) -> Iterator[AudioSource]:
 def _hear(
     runner: Runner, model: Model, windows: Mapping[str, Sequence[Request]], warn: Warn
 ) -> dict[str, list[HeardWord]]:
-    """Transcribe each recording's windows, then time those words. Times count from the first window's start."""
+    """Give the words that the aligner hears in each recording. Times count from its first window's start."""
     owners = []
     for name, requests in windows.items():
         owners += [(name, request) for request in requests]
-    texts = runner.run(model, [request for _, request in owners], "Listening")
-    spoken = []
-    for (name, request), response in zip(owners, texts, strict=True):
-        if words := (response.text or "").lower().split():
-            spoken.append((name, replace(request, task="align", words=tuple(words))))
-    timings = runner.run(model, [request for _, request in spoken], "Timing words")
-    if failed := Counter(response.failure.kind for response in (*texts, *timings) if response.failure):
+    responses = runner.run(model, [request for _, request in owners], "Listening")
+    heard: dict[str, list[HeardWord]] = {name: [] for name in windows}
+    failed: Counter[str] = Counter()
+    for (name, request), response in zip(owners, responses, strict=True):
+        words = (response.overheard or "").lower().split()
+        is_silent = response.overheard is not None and not words
+        if response.failure and not is_silent:
+            failed[response.failure.kind] += 1
+        shift_s = request.audio.offset_s - windows[name][0].audio.offset_s
+        for word, (start_s, end_s) in zip(words, response.spans or (), strict=False):
+            heard[name].append(HeardWord(word, start_s + shift_s, end_s + shift_s))
+    if failed:
         template = "The aligner failed on {windows:,} windows ({kinds:,}), whose text is dropped."
         warn(Message("aligner_failed", template, windows=failed.total(), kinds=list(failed)))
-    heard: dict[str, list[HeardWord]] = {name: [] for name in windows}
-    for (name, request), response in zip(spoken, timings, strict=True):
-        shift_s = request.audio.offset_s - windows[name][0].audio.offset_s
-        for word, (start_s, end_s) in zip(request.words, response.spans or (), strict=False):
-            heard[name].append(HeardWord(word, start_s + shift_s, end_s + shift_s))
     return heard
