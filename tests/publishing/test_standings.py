@@ -262,6 +262,18 @@ def test_one_text_with_other_errors_is_another_recording_and_a_mixture_is_refuse
         build(news, mixed)
 
 
+def test_a_normalised_copy_of_a_set_is_not_counted_beside_it(scored, build, jsonl, tmp_path):
+    rows = list(rows_of("news", 0.1))[:-3]
+    for row in rows[::3]:
+        row["text"] = row["text"].replace("gray", "grey")
+    copy = tmp_path / "copy.json"
+    copy.write_text(summary_json(earwitness.score(jsonl(tmp_path / "cleaned/late.jsonl", rows))))
+    news = scored("raw", ["news"], RATES)[1]
+    with pytest.raises(InputError, match=r"one test set in two forms.*--distinct cleaned"):
+        build(news, copy)
+    assert len(build(news, copy, distinct=["cleaned"]).board.corpora) == 2
+
+
 def test_a_vaults_full_export_is_not_taken_for_a_public_set(scored, build, sealed, jsonl, tmp_path):
     rows = list(rows_of("calls", 0.1))
     vault = sealed(tmp_path / "calls", [{key: row[key] for key in ("id", "speaker", "text")} for row in rows])

@@ -69,8 +69,9 @@ class MaskRecipe:
 class CorpusSummary:
     """One corpus as it was used. `notes` are whole sentences, such as the panel's choice and the edits' reach.
 
-    `references_sha256` is the same for every copy of a corpus, whatever its name, ids and order. `corrected_by` says
-    who found the references' faults in an audit: a `panel`, a `person`, or a panel under a listener's `review`.
+    `references_sha256` is the same for every copy of a corpus, whatever its name, ids and order. `references_sketch`
+    is partly the same for a copy in which some references were rewritten. `corrected_by` says who found the
+    references' faults in an audit: a `panel`, a `person`, or a panel under a listener's `review`.
     """
 
     name: str
@@ -84,6 +85,7 @@ class CorpusSummary:
     notes: tuple[str, ...] = ()
     references_sha256: str = ""
     corrected_by: Corrector | None = None
+    references_sketch: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,8 @@
 A name is only a folder's or a file's. Two sets are one if they have the same references, unless the models' errors
 show them to be two recordings of one text. A vault releases no digest of its references, and release 56e0eef stored
 none. There, it takes the same number of clips, and the same errors in the same number of words for each shared model.
+
+A normaliser rewrites many references, so such a copy is known by the rest. Its rates can't stand beside the original's.
 """
 
 from collections import Counter
@@ -13,6 +15,12 @@ from itertools import combinations
 from earwitness.core.errors import InputError
 from earwitness.core.messages import Message, Warn
 from earwitness.features.leaderboard.sources import Contribution
+from earwitness.pipeline.summary import share_in_common
+
+REWRITTEN_SHARE = 0.25
+"""Raw and normalised LibriSpeech test-clean share 0.56 of their references, and different sets next to none."""
+REWRITTEN_SIZE = 0.9
+"""A normalised copy lacks the clips whose references became empty."""
 
 
 @dataclass(slots=True)
@@ -22,6 +30,7 @@ class _SetProfile:
     name: str
     clips: int
     digests: set[str] = field(default_factory=set)
+    sketch: str = ""
     totals: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
 
 
@@ -32,7 +41,10 @@ def other_names(
     profiles = [profile for profile in _profiles(sources) if profile.name not in distinct]
     sharing = {profile.name: {profile.name} for profile in profiles}
     for one, other in combinations(profiles, 2):
-        if one.name != other.name and _are_one(one, other, private, warn):
+        if one.name == other.name:
+            continue
+        _check_not_rewritten(one, other)
+        if _are_one(one, other, private, warn):
             names = sharing[one.name] | sharing[other.name]
             sharing.update(dict.fromkeys(names, names))
 
@@ -62,12 +74,25 @@ def _profiles(sources: Sequence[Contribution]) -> list[_SetProfile]:
             profile = profiles.setdefault((corpus.name, corpus.clips), _SetProfile(corpus.name, corpus.clips))
             if corpus.references_sha256:
                 profile.digests.add(corpus.references_sha256)
+            if corpus.references_sketch and not corpus.held_out:
+                profile.sketch = corpus.references_sketch
             own[corpus.name] = profile
         for row in source.result.estimates:
             is_overall = row.measure == "wer" and row.group is None and row.condition == "original"
             if is_overall and row.corpus in own and row.denominator and not row.excluded:
                 own[row.corpus].totals.setdefault((source.normalizer, row.model), (row.numerator, row.denominator))
     return list(profiles.values())
+
+
+def _check_not_rewritten(one: _SetProfile, other: _SetProfile) -> None:
+    fewer, more = sorted((one.clips, other.clips))
+    is_alike = fewer >= REWRITTEN_SIZE * more and share_in_common(one.sketch, other.sketch) >= REWRITTEN_SHARE
+    if is_alike and one.digests and other.digests and one.digests.isdisjoint(other.digests):
+        raise InputError(
+            f"{one.name} and {other.name} look like one test set in two forms, such as raw and normalised: many of "
+            "their references are the same. It would count twice in the average. Leave one out, or score every model "
+            f"against one --reference. If they are different sets, pass --distinct {other.name}."
+        )
 
 
 def _are_one(one: _SetProfile, other: _SetProfile, private: Collection[str], warn: Warn) -> bool:
