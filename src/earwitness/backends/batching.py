@@ -1,0 +1,36 @@
+"""How many windows an open model hears at once, and what that means for its text. This loads no torch.
+
+A batch changes the order of additions. In float32 that moves a logit by about 1e-5, so a closer call than `NEAR_TIE` is
+made again alone, and no text depends on its batch. In any other precision a last bit can grow into a whole step, which
+no margin would bound, so the model's identity says that it was batched. If memory runs out, the runner halves the batch.
+"""
+
+from collections.abc import Iterator, Sequence
+
+NEAR_TIE = 1e-3
+
+CPU_WINDOWS = 32
+"""A step of a decoder reads all its weights, so it costs little more for many windows than for one."""
+
+ACCELERATOR_WINDOWS = 64
+
+
+def batch_windows(device: str) -> int:
+    return CPU_WINDOWS if device == "cpu" else ACCELERATOR_WINDOWS
+
+
+def batching_identity(precision: str, windows: int) -> str:
+    """Give the words to add to `ModelInfo.decoding`: none where batches can't change the text."""
+    return "" if precision == "float32" else f", batches of up to {windows}"
+
+
+def tie_margin(precision: str, windows: int) -> float:
+    """Give the lead under which a choice that was made for this many windows at once must be made again alone."""
+    return NEAR_TIE if precision == "float32" and windows > 1 else 0.0
+
+
+def by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:
+    """Give the places of each batch, longest first, so that little of a batch is padding or waits for the rest."""
+    places = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    for start in range(0, len(places), size):
+        yield places[start : start + size]
