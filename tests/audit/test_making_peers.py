@@ -119,7 +119,7 @@ def test_three_open_models_make_peers_for_a_vault_whose_path_no_file_gets(hub, t
     """Tiny copies of the three architectures, with random weights, are served under the real names."""
     from backends.miniatures import BUILDERS
 
-    for peer, family in zip(TO_RUN, ("whisper", "qwen", "moonshine"), strict=False):
+    for peer, family in zip(TO_RUN, ("whisper", "qwen", "streaming"), strict=False):
         (tmp_path / family).mkdir()
         BUILDERS[family](tmp_path / family)
         files = {path.name: path.read_bytes() for path in (tmp_path / family).iterdir() if path.is_file()}

@@ -53,7 +53,10 @@ _QWEN = OpenPeer(
     "ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tr vi yue zh",
 )
 _MOONSHINE = OpenPeer(
-    "moonshine|usefulsensors", "usefulsensors/moonshine-streaming-medium", "hf:UsefulSensors/moonshine-base", "en"
+    "moonshine|usefulsensors",
+    "usefulsensors/moonshine-streaming-medium",
+    "hf:UsefulSensors/moonshine-streaming-medium",
+    "en",
 )
 TO_DOWNLOAD = (_WHISPER, _VOXTRAL, _MOONSHINE, _QWEN)
 TO_RUN = (_WHISPER, _QWEN, _MOONSHINE, _VOXTRAL)
