@@ -213,15 +213,18 @@ def test_with_no_masks_in_the_yardstick_a_model_that_recovers_nothing_needs_no_v
     assert not spoken
 
 
-def test_spelling_is_judged_on_every_clip_with_a_choice_and_on_no_other(tmp_path):
-    said = [said for said, _ in sentences(30, seed=3)]
+def test_spelling_can_flag_early_but_a_clearance_hears_every_clip_with_a_choice_and_no_other(tmp_path):
+    said = [said for said, _ in sentences(80, seed=3)]
     pairs = [(text, text.replace("mister", "Mr.") if at % 2 else text) for at, text in enumerate(said)]
-    pairs += [(text.replace("mister ", ""),) * 2 for text in said]
-    corpus, model = write_corpus(tmp_path / "titles.jsonl", pairs, hum=True), counting(Copier, "speller", dict(pairs))
-    quick = rows(audit(corpora=[corpus], models=[model], probes=["orthography"], quick=True), "switch_rate")["speller"]
-    assert len(model.heard) == 30
-    whole = rows(audit(corpora=[corpus], models=[model], probes=["orthography"]), "switch_rate")["speller"]
-    assert quick.verdict == "flagged"
+    pairs += [(text.replace("mister ", ""),) * 2 for text in said[:10]]
+    given = {"corpora": [write_corpus(tmp_path / "titles.jsonl", pairs, hum=True)], "probes": ["orthography"]}
+    speller, steady = counting(Copier, "speller", dict(pairs)), counting(Honest, "steady")
+    flag = rows(audit(models=[speller], quick=True, **given), "switch_rate")["speller"]
+    assert (flag.verdict, len(speller.heard)) == ("flagged", 22)
+
+    quick = rows(audit(models=[steady], quick=True, **given), "switch_rate")["steady"]
+    assert (quick.verdict, len(steady.heard)) == ("not_flagged", 80)
+    whole = rows(audit(models=[steady], **given), "switch_rate")["steady"]
     assert replace(quick, reason=None) == replace(whole, reason=None)
 
 

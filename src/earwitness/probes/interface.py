@@ -242,8 +242,8 @@ class Probe:
 
     A quick audit transcribes only those clips. It skips a probe that can't say, since that needs them all.
     """
-    stops_early: bool = True
-    """Whether a random sample of those clips can stand for them all."""
+    clears_early: bool = True
+    """Whether a random sample of those clips can stand for them all. If not, only a flag ends a quick audit early."""
     catches: Literal["copied faults", "copied spellings", "known clips"] | None = None
     """Which behaviour of calibration's simulated models it should flag."""
 

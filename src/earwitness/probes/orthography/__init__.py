@@ -79,7 +79,7 @@ PROBE = Probe(
     options=("families", "min_excess", "switching_effect", "panel", "held_out"),
     places=_places,
     # A flag can rest on one rare family, which a sample would miss.
-    stops_early=False,
+    clears_early=False,
     catches="copied spellings",
     title="Orthography",
     rate="Switch rate",

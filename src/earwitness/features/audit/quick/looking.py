@@ -120,13 +120,17 @@ class QuickAudit:
             self._measuring = Measuring(peers, self._plan, self._warn)
 
     def _planned(self, model: str, probe: Probe) -> dict[str, Schedule]:
-        """A schedule for each corpus. A held-out one is heard whole at once, since every look needs its control."""
+        """A schedule for each corpus. A held-out one is heard whole at once, since every look needs its control.
+
+        So are several corpora, if a clearance takes every clip: it may need the clips that another corpus lends.
+        """
         cases = self._cases(model, self._inputs)
         held_out = [cases[0].held_out] if cases[0].held_out else []
         planned = {}
         for case in (*cases, *held_out):
             corpus = self._inputs.part(case.corpus.name).corpus
-            planned[corpus.name] = Schedule(corpus, _places(probe, case), self._seed, probe, at_once=case in held_out)
+            at_once = case in held_out or (len(cases) > 1 and not probe.clears_early)
+            planned[corpus.name] = Schedule(corpus, _places(probe, case), self._seed, probe, at_once=at_once)
         return planned
 
     def _settle(self, model: str, probe: Probe, hear: Hearer) -> list[Glance]:

@@ -37,18 +37,20 @@ class Stage(NamedTuple):
 
 
 class Schedule:
-    """`places` has the number in each clip. `stage` is the look to take now, and `clips` are all that have a place."""
+    """`places` has the number in each clip. `stage` is the look to take now, and `clips` are all that have a place.
+
+    To hear them `at_once` is to take only the last look.
+    """
 
     def __init__(self, corpus: Corpus, places: Mapping[str, float], seed: int, probe: Probe, *, at_once: bool) -> None:
         self._audible = {clip.id for clip in corpus.clips if clip.audio}
         useful = [clip for clip in corpus.clips if clip.audio and clip.id in places]
         self.clips = frozenset(clip.id for clip in useful)
-        self._places = places
+        self._places, self._clears_early = places, probe.clears_early
         at_random = Random(seed).sample(useful, len(useful))
 
-        stops_early = probe.stops_early and not at_once
-        sizes = look_sizes(FIRST_LOOK, sum(places[clip] for clip in self.clips)) if stops_early else []
-        sample_sizes = [size for size in sizes if size >= FEWEST_TO_CLEAR]
+        sizes = [] if at_once else look_sizes(FIRST_LOOK, sum(places[clip] for clip in self.clips))
+        sample_sizes = [size for size in sizes if size >= FEWEST_TO_CLEAR] if probe.clears_early else []
         planned = len(sizes) + len(sample_sizes)
         by_worth = _most_telling_first(at_random, places, corpus.clustering()[1])
         if sample_sizes and probe.asks:
@@ -68,7 +70,8 @@ class Schedule:
 
     def go_on(self, *, seems_to_copy: bool) -> None:
         """Move to the next look in the order that could settle it, or to the last if that order has no more."""
-        waiting = self._chosen if seems_to_copy else self._drawn
+        # Where a clearance takes every clip, another look on the way there costs no audio.
+        waiting = self._chosen if seems_to_copy or not self._clears_early else self._drawn
         self.stage = waiting.popleft() if waiting else Stage("all", self.clips, self._last)
 
     def add(self, places: Mapping[str, float]) -> bool:
