@@ -106,9 +106,11 @@ def test_opening_a_model_imports_neither_torch_nor_transformers(tmp_path):
 @pytest.mark.parametrize(
     ("options", "gpus", "identity"),
     [
-        ({}, (), ("ctranslate2", "float32")),
+        ({}, (), ("torch", "float32")),
+        ({"engine": "torch"}, ("cuda:0",), ("torch", "float32")),
+        ({"engine": "ctranslate2"}, (), ("ctranslate2", "float32")),
         ({}, ("cuda:0",), ("transformers", "float32")),
-        ({"device": "cpu"}, ("mps",), ("ctranslate2", "float32")),
+        ({"device": "cpu"}, ("mps",), ("torch", "float32")),
         ({"precision": "int8"}, ("cuda:0",), ("ctranslate2", "int8")),
         ({"precision": "bfloat16"}, (), ("transformers", "bfloat16")),
         ({"engine": "transformers"}, (), ("transformers", "float32")),
@@ -132,6 +134,8 @@ def test_whisper_gets_the_engine_that_suits_the_options(tmp_path, monkeypatch, o
         (WHISPER, {"engine": "ctranslate2", "precision": "float16"}, "can't give float16"),
         (WHISPER, {"engine": "transformers", "precision": "int8"}, "only transcribes"),
         (WHISPER, {"engine": "ctranslate2", "steer": Path("directions")}, "only transcribes"),
+        (WHISPER, {"engine": "torch", "precision": "int8"}, "in float32 on the CPU"),
+        (WHISPER, {"engine": "torch", "steer": Path("directions")}, "only transcribes"),
         (CTC, {"precision": "int8"}, "int8 is for Whisper"),
     ],
 )

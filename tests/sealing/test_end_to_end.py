@@ -40,8 +40,8 @@ def outside(tmp_path, monkeypatch, session_cache):
     for name in ("cache", "temporary", "logs"):
         (folder / name).mkdir(parents=True)
     # Converted weights are shared with the other tests. A scan does not follow the link.
-    (session_cache / "ctranslate2").mkdir(parents=True, exist_ok=True)
-    (folder / "cache/ctranslate2").symlink_to(session_cache / "ctranslate2")
+    (session_cache / "torch").mkdir(parents=True, exist_ok=True)
+    (folder / "cache/torch").symlink_to(session_cache / "torch")
     monkeypatch.setenv("EARWITNESS_CACHE", str(folder / "cache"))
     monkeypatch.setenv("TMPDIR", str(folder / "temporary"))
     monkeypatch.setattr(tempfile, "tempdir", None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from earwitness.backends.checkpoints import find_checkpoint, require_extra
 from earwitness.backends.devices import choose_device, prefer_huge_pages
 from earwitness.backends.families import FAMILIES, FamilyModel
-from earwitness.backends.open_weights import Ct2WhisperModel, CtcModel, WhisperModel
+from earwitness.backends.open_weights import ConvertedWhisper, CtcModel, WhisperModel
 from earwitness.core.errors import CapabilityError
 from earwitness.core.models import Model
 from earwitness.core.running import RunOptions
@@ -28,11 +28,12 @@ def open_hf(name: str, options: RunOptions) -> Model:
     config = checkpoint.config()
     family, architecture = config.get("model_type"), str((config.get("architectures") or ["unnamed"])[0])
     if family == "whisper" and architecture == "WhisperForConditionalGeneration":
-        if not _on_ctranslate2(options, device):
+        engine = _whisper_engine(options, device)
+        if engine == "transformers":
             return WhisperModel(checkpoint, config, options)
-        require_extra("models", "ctranslate2")
+        require_extra("models", engine)
         original = WhisperModel(checkpoint, config, replace(options, engine="transformers", precision="float32"))
-        return Ct2WhisperModel(original, options.precision)
+        return ConvertedWhisper(original, engine, options.precision)
     if options.precision == "int8":
         raise CapabilityError(f"int8 is for Whisper, and {name} is of another family. Run it in another precision.")
     if family in CTC_TYPES and architecture.endswith("ForCTC"):
@@ -46,10 +47,15 @@ def open_hf(name: str, options: RunOptions) -> Model:
     )
 
 
-def _on_ctranslate2(options: RunOptions, device: str) -> bool:
-    """Settle Whisper's engine, and refuse what neither can do."""
-    if options.engine != "ctranslate2" and options.precision != "int8":
-        return (options.engine, options.precision, device, options.steer) == ("auto", "float32", "cpu", None)
+def _whisper_engine(options: RunOptions, device: str) -> str:
+    """Settle Whisper's engine, and refuse what none can do."""
+    if options.engine in ("auto", "transformers") and options.precision != "int8":
+        is_plain = (options.engine, options.precision, device, options.steer) == ("auto", "float32", "cpu", None)
+        return "torch" if is_plain else "transformers"
+    if options.engine == "torch":
+        if options.steer or options.device not in ("auto", "cpu") or options.precision != "float32":
+            raise CapabilityError("The engine torch only transcribes, in float32 on the CPU. Leave out --engine.")
+        return "torch"
     if options.engine == "transformers" or options.steer:
         raise CapabilityError(
             "CTranslate2, which int8 needs, only transcribes. "
@@ -60,4 +66,4 @@ def _on_ctranslate2(options: RunOptions, device: str) -> bool:
             f"CTranslate2 runs on the CPU, in float32 or int8, and can't give {options.precision} on {device}. "
             "Use --engine transformers, in any precision but int8."
         )
-    return True
+    return "ctranslate2"

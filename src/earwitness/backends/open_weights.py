@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from earwitness.backends.batching import CPU_WINDOWS
 from earwitness.backends.checkpoints import Checkpoint, cache_folder, hub_file
 from earwitness.backends.devices import cores
 from earwitness.core.corpus import base_language
@@ -17,9 +18,9 @@ from earwitness.core.progress import Progress
 from earwitness.core.running import RunOptions
 
 if TYPE_CHECKING:
-    from earwitness.backends.ct2_network import Ct2Network
     from earwitness.backends.ctc import CtcNetwork
     from earwitness.backends.inspection import Anatomy, Inspector
+    from earwitness.backends.replicas import Replicas
     from earwitness.backends.whisper import WhisperNetwork
 
 
@@ -42,8 +43,6 @@ _Anatomy = TypeVar("_Anatomy", bound="Anatomy")
 
 LAYOUT = "v1"
 """Part of a converted folder's name, so that releases which write different things there can share a cache."""
-
-CLIPS_PER_CORE = 16
 
 
 class OnDemand(ABC, Generic[_Network]):
@@ -215,20 +214,20 @@ def _whisper_languages(tokens: int) -> tuple[str, ...]:
     return (*WHISPER_LANGUAGES.split(), *(["yue"] if tokens > MULTILINGUAL_TOKENS else []))
 
 
-class Ct2WhisperModel(OnDemand["Ct2Network"]):
+class ConvertedWhisper(OnDemand["Replicas"]):
     """A Whisper checkpoint that only transcribes, fast, from a converted copy. Fine-tuning goes to `original`."""
 
-    def __init__(self, original: WhisperModel, precision: str) -> None:
+    def __init__(self, original: WhisperModel, engine: str, precision: str) -> None:
         super().__init__(original.checkpoint, original.options)
         self._original = original
         self.info = replace(
             original.info,
-            engine="ctranslate2",
+            engine=engine,
             precision=precision,
             tasks=("transcribe",),
             interventions=(),
             layers=0,
-            batch_size=CLIPS_PER_CORE * cores(),
+            batch_size=CPU_WINDOWS * cores(),
         )
 
     def transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
@@ -237,24 +236,28 @@ class Ct2WhisperModel(OnDemand["Ct2Network"]):
     def fine_tune(self, lessons: Sequence[Lesson], folder: Path, *, steps: int, seed: int, progress: Progress) -> None:
         self._original.fine_tune(lessons, folder, steps=steps, seed=seed, progress=progress)
 
-    def _load_network(self) -> "Ct2Network":
-        from earwitness.backends.ct2_network import Ct2Network
-
-        folder = _converted(self.checkpoint, self.info.languages or ())
+    def _load_network(self) -> "Replicas":
+        folder = _converted(self.checkpoint, self.info.languages or (), self.info.engine)
         try:
+            if self.info.engine == "torch":
+                from earwitness.backends.torch_network import TorchNetwork
+
+                return TorchNetwork(folder, self.checkpoint.config())
+            from earwitness.backends.ct2_network import Ct2Network
+
             return Ct2Network(folder, self.info.precision, self.checkpoint.config())
-        except MemoryError as error:
-            raise CapabilityError(f"{self.info.name} does not fit in memory. Use fewer workers.") from error
         except Exception as error:  # A damaged file raises whatever its parser raises.
+            if isinstance(error, MemoryError) or "allocate memory" in str(error):
+                raise CapabilityError(f"{self.info.name} does not fit in memory. Use fewer workers.") from error
             raise InputError(
-                f"CTranslate2 can't load {folder} ({str(error).partition(chr(10))[0][:200]}). "
+                f"{folder} can't be loaded ({str(error).partition(chr(10))[0][:200]}). "
                 "Delete that folder to have it converted again, or use --engine transformers."
             ) from error
 
 
-def _converted(checkpoint: Checkpoint, languages: tuple[str, ...]) -> Path:
+def _converted(checkpoint: Checkpoint, languages: tuple[str, ...], engine: str) -> Path:
     """Give the converted folder. It appears whole or not at all, and of several processes only one makes it."""
-    folder = cache_folder() / "ctranslate2" / f"{checkpoint.revision.rpartition(':')[2]}-{LAYOUT}"
+    folder = cache_folder() / engine / f"{checkpoint.revision.rpartition(':')[2]}-{LAYOUT}"
     if folder.is_dir():
         return folder
     from filelock import FileLock
@@ -265,11 +268,11 @@ def _converted(checkpoint: Checkpoint, languages: tuple[str, ...]) -> Path:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
-                from earwitness.backends.ct2_convert import convert
+                from earwitness.backends.converting import convert
 
                 try:
                     partial.mkdir(exist_ok=True)
-                    convert(checkpoint, languages, partial)
+                    convert(checkpoint, languages, engine, partial)
                     partial.rename(folder)
                 finally:
                     shutil.rmtree(partial, ignore_errors=True)

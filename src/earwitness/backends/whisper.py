@@ -48,7 +48,7 @@ class WhisperNetwork:
         codes = range(self._start + 1, self._translate) if multilingual else ()
         self._languages = {self.tokenizer.convert_ids_to_tokens(token).strip("<|>"): token for token in codes}
         settings = self.model.generation_config
-        self._never, self._never_first = settings.suppress_tokens or [], settings.begin_suppress_tokens or []
+        self.never, self.never_first = settings.suppress_tokens or [], settings.begin_suppress_tokens or []
 
     @torch.inference_mode()
     def transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
@@ -127,7 +127,7 @@ class WhisperNetwork:
         for step in range(self.model.config.max_target_positions - tokens.shape[1]):
             output = self.model.model.decoder(tokens, encoder_hidden_states=states, cache=cache, use_cache=True)
             logits, cache = self.model.proj_out(output.last_hidden_state[:, -1]), output.cache
-            logits[:, self._never if step else self._never + self._never_first] = -torch.inf
+            logits[:, self.never if step else self.never + self.never_first] = -torch.inf
             scores, choices = logits.topk(2)
             going_on = []
             for place, (row, (best, second), (token, _)) in enumerate(

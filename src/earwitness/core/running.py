@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 
 from earwitness.core.errors import InputError
 
-Engine: TypeAlias = Literal["auto", "transformers", "ctranslate2"]
+Engine: TypeAlias = Literal["auto", "torch", "transformers", "ctranslate2"]
 Precision: TypeAlias = Literal["float32", "float16", "bfloat16", "int8"]
 
 
@@ -17,7 +17,8 @@ class RunOptions:
     Args:
         device: cpu, mps, cuda or cuda:N. The default is the best that is there.
         precision: The arithmetic of open models. Anything but float32 can change transcripts.
-        engine: What runs Whisper. auto is CTranslate2 for plain transcription on a CPU, and otherwise transformers.
+        engine: What runs Whisper. auto is torch for plain transcription on a CPU, ctranslate2 for int8, and otherwise
+            transformers.
         workers: Local processes that each hold the model, and share the cores. The default is this process alone.
         scheduler: The address of a Dask scheduler, whose workers then run the open models.
         concurrency: The most requests in flight to a hosted model.

@@ -51,7 +51,7 @@ _COUNTS = (
     *("clips_heard", "seconds_heard", "seconds_total"),
 )
 _COMPARED_WITH = ("peers", "line at", "other spelling", "its own errors elsewhere")
-_ENGINES = ("transformers", "ctranslate2", "command", "float32", "bfloat16", "int8", "unknown")
+_ENGINES = ("torch", "transformers", "ctranslate2", "command", "float32", "bfloat16", "int8", "unknown")
 OWN_LABELS = (
     *(*FAILURE_KINDS, *_CAUSES, *HELD_BACK, *UNANSWERED, *_COUNTS, *_COMPARED_WITH, *CONTROLS, *IDENTIFYING, *_ENGINES),
     *get_args(MaskFill),

@@ -28,6 +28,7 @@ PARTS = frozenset(
         "plants",
         "undeleted",
         "ctranslate2",
+        "torch",
     }
 )
 """All that Earwitness keeps in the cache's folder."""
