@@ -6,7 +6,7 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from earwitness.audio.decode import load
-from earwitness.backends import open_model
+from earwitness.backends import batching, open_model
 from earwitness.core.corpus import AudioSource
 from earwitness.core.errors import InputError
 from earwitness.core.running import RunOptions
@@ -64,10 +64,55 @@ def test_a_clip_with_a_close_call_is_decoded_again_alone(whisper, read_speech, m
 
     clips = [samples for samples, _ in read_speech[:2]]
     together, sizes, decode = whisper.transcribe(clips, ["en"] * 2), [], module.WhisperNetwork._decode
-    monkeypatch.setattr(module, "NEAR_TIE", np.inf)
+    monkeypatch.setattr(batching, "NEAR_TIE", np.inf)
     monkeypatch.setattr(module.WhisperNetwork, "_decode", lambda self, w: sizes.append(len(w)) or decode(self, w))
     assert whisper.transcribe(clips, ["en"] * 2) == together
     assert sizes == [2, 1, 1]
+
+
+def test_half_precision_encodes_and_decodes_a_batch_at_once_and_says_so(whisper, read_speech, monkeypatch):
+    import torch
+
+    half = open_model("hf:openai/whisper-tiny", RunOptions(precision="bfloat16"))
+    assert (whisper.info.decoding, half.info.decoding) == (
+        "whisper greedy v1",
+        "whisper greedy v1, batches of up to 64",
+    )
+    # Most processors take many seconds in bfloat16, and only the batching is under test.
+    network, seen = half._loaded(), []
+    network.model.to(torch.float32)
+    monkeypatch.setattr(batching, "NEAR_TIE", np.inf)
+    for part in (network.model.model.encoder, network.model.model.decoder):
+        part.register_forward_hook(lambda _, inputs, output: seen.append(len(inputs[0])))
+    clips = [samples for samples, _ in read_speech[:2]]
+    texts = half.transcribe(clips, ["en"] * 2)
+    assert seen[:3] == [2, 2, 2]
+    monkeypatch.undo()
+    assert texts == whisper.transcribe(clips, ["en"] * 2)
+
+
+def test_one_long_clip_that_fills_the_memory_is_heard_in_smaller_batches(whisper, monkeypatch):
+    import torch
+
+    network, sizes, room = whisper._loaded(), [], 2
+
+    def decode(windows):
+        sizes.append(len(windows))
+        if len(windows) > room:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return [network.tokenizer.encode("word", add_special_tokens=False)] * len(windows)
+
+    monkeypatch.setattr(network, "_batch", 8)
+    monkeypatch.setattr(network, "_decode", decode)
+    monkeypatch.setattr(network, "encode", lambda samples: None)
+    noise = np.random.default_rng(0).normal(0, 0.1, 130 * 16_000).astype(np.float32)
+    with pytest.raises(torch.OutOfMemoryError):  # Several clips are the runner's to halve.
+        whisper.transcribe([noise[:16_000]] * 3, ["en"] * 3)
+    words = whisper.transcribe([noise], ["en"])[0].split()
+    assert sizes[:4] == [3, len(words), 4, 2]
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        whisper.transcribe([noise], ["en"])
 
 
 def test_whisper_obeys_a_given_language_and_detects_an_unknown_one(whisper, shared):

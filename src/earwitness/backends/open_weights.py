@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from earwitness.backends.batching import CPU_WINDOWS
+from earwitness.backends.batching import ACCELERATOR_WINDOWS, CPU_WINDOWS, batching_identity
 from earwitness.backends.checkpoints import Checkpoint, cache_folder, hub_file
-from earwitness.backends.devices import cores
+from earwitness.backends.devices import choose_device, cores
 from earwitness.core.corpus import base_language
 from earwitness.core.errors import CapabilityError, InputError, StoppedError
 from earwitness.core.interventions import Directions, Fitting, Intervention, InterventionKind
@@ -43,6 +43,9 @@ _Anatomy = TypeVar("_Anatomy", bound="Anatomy")
 
 LAYOUT = "v1"
 """Part of a converted folder's name, so that releases which write different things there can share a cache."""
+
+WHISPER_CPU_WINDOWS = 8
+"""transformers keeps 490 MB for each window of whisper-large, and a process that fills the main memory is killed."""
 
 
 class OnDemand(ABC, Generic[_Network]):
@@ -116,14 +119,16 @@ class WhisperModel(Inspected["WhisperNetwork"]):
     def __init__(self, checkpoint: Checkpoint, config: dict[str, Any], options: RunOptions) -> None:
         super().__init__(checkpoint, options)
         languages = _whisper_languages(config.get("vocab_size", MULTILINGUAL_TOKENS))
+        # The identity names the largest batch on any device, since a coordinator may lack its workers' accelerators.
+        batching = batching_identity(options.precision, ACCELERATOR_WINDOWS)
         self.info = ModelInfo(
             checkpoint.name,
             checkpoint.revision,
             options.precision,
-            decoding="whisper greedy v1",
+            decoding=f"whisper greedy v1{batching}",
             tasks=("transcribe", "score", "fit"),
             languages=languages,
-            batch_size=8,
+            batch_size=WHISPER_CPU_WINDOWS if choose_device(options.device) == "cpu" else ACCELERATOR_WINDOWS,
             engine="transformers",
             destination="local",
             pinned=True,
@@ -146,7 +151,8 @@ class WhisperModel(Inspected["WhisperNetwork"]):
     def _load_network(self) -> "WhisperNetwork":
         from earwitness.backends.whisper import WhisperNetwork
 
-        return WhisperNetwork(self.checkpoint, self.options, multilingual=self.info.languages != ("en",))
+        multilingual = self.info.languages != ("en",)
+        return WhisperNetwork(self.checkpoint, self.options, multilingual=multilingual, batch=self.info.batch_size)
 
 
 class CtcModel(Inspected["CtcNetwork"]):

@@ -9,17 +9,14 @@ from typing import Any, NamedTuple
 import torch
 from transformers import WhisperForConditionalGeneration
 
-from earwitness.audio.pauses import split_at_pauses
+from earwitness.audio.pauses import windows_of
+from earwitness.backends.batching import tie_margin
 from earwitness.backends.checkpoints import Checkpoint
 from earwitness.backends.inspection import Forced
 from earwitness.backends.weights import freeing_memory, load_parts, unusable
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.models import Samples
 from earwitness.core.running import RunOptions
-
-BATCH_WINDOWS = 8
-NEAR_TIE = 1e-3
-"""A batch changes the order of additions, which moves a logit by about 1e-5. Closer calls are made again alone."""
 
 
 class _WhisperWindow(NamedTuple):
@@ -33,7 +30,8 @@ class WhisperNetwork:
 
     frame_s = 0.02
 
-    def __init__(self, checkpoint: Checkpoint, options: RunOptions, *, multilingual: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: RunOptions, *, multilingual: bool, batch: int = 1) -> None:
+        """`batch` is the most windows that it hears at once."""
         self.model, self.features, self.tokenizer = load_parts(checkpoint, WhisperForConditionalGeneration, options)
         vocabulary: dict[str, int] = self.tokenizer.get_vocab()
         # Without its vocabulary files a tokenizer still loads, with its special tokens numbered from 0.
@@ -41,8 +39,7 @@ class WhisperNetwork:
             raise unusable(checkpoint, "its tokenizer is missing, or is another model's")
         self._start, self.end = vocabulary["<|startoftranscript|>"], vocabulary["<|endoftext|>"]
         self._task, self._no_timestamps = vocabulary["<|transcribe|>"], vocabulary["<|notimestamps|>"]
-        # NEAR_TIE covers the rounding of float32 only.
-        self._batch = BATCH_WINDOWS if self.model.dtype == torch.float32 else 1
+        self._batch, self._precision = batch, options.precision
         self._translate = vocabulary["<|translate|>"]
         self.layers: Sequence[torch.nn.Module] = list(self.model.model.encoder.layers)
         codes = range(self._start + 1, self._translate) if multilingual else ()
@@ -52,19 +49,20 @@ class WhisperNetwork:
 
     @torch.inference_mode()
     def transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
-        pieces: list[list[str]] = [[] for _ in clips]
-        windows = self._windows(clips, languages)
-        with freeing_memory(self.model.device):
-            while batch := list(islice(windows, self._batch)):
-                for window, tokens in zip(batch, self._decode(batch), strict=True):
-                    pieces[window.clip].append(self._text(tokens))
-        return [" ".join(filter(None, texts)) for texts in pieces]
+        while True:
+            try:
+                with freeing_memory(self.model.device):
+                    return self._transcribe(clips, languages)
+            except RuntimeError as error:
+                # The runner halves a batch of clips, but can't halve the windows of one long clip.
+                is_long = len(clips) == 1 and len(clips[0]) > self.features.n_samples
+                if not is_long or self._batch == 1 or "out of memory" not in str(error):
+                    raise
+            self._batch //= 2
 
     def encode(self, samples: Samples) -> torch.Tensor:
         """Give the encoder's output for one window: a batch of one, padded to 30 s."""
-        mel = self.features(samples, sampling_rate=SAMPLE_RATE_HZ, return_tensors="pt").input_features
-        states: torch.Tensor = self.model.model.encoder(mel.to(self.model.device, self.model.dtype)).last_hidden_state
-        return states
+        return self._encode_together([samples])
 
     def finish(self, hidden: torch.Tensor) -> torch.Tensor:
         states: torch.Tensor = self.model.model.encoder.layer_norm(hidden)
@@ -109,13 +107,31 @@ class WhisperNetwork:
         task = self._translate if translate else self._task
         return [self._start, self._languages[language], task, self._no_timestamps]
 
-    def _windows(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> Iterator[_WhisperWindow]:
-        for clip, (samples, language) in enumerate(zip(clips, languages, strict=True)):
-            prompt = None
-            for piece in split_at_pauses(samples, self.features.chunk_length):
-                states = self.encode(piece)
-                prompt = prompt or self.prompt(language, states)
-                yield _WhisperWindow(clip, states, prompt)
+    def _transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
+        texts: list[list[str]] = [[] for _ in clips]
+        prompts: dict[int, list[int]] = {}
+        pieces = windows_of(clips, self.features.chunk_length)
+        while batch := list(islice(pieces, self._batch)):
+            windows = []
+            for (clip, _), states in zip(batch, self._encode_all([piece for _, piece in batch]), strict=True):
+                if clip not in prompts:
+                    prompts[clip] = self.prompt(languages[clip], states)
+                windows.append(_WhisperWindow(clip, states, prompts[clip]))
+            for window, tokens in zip(windows, self._decode(windows), strict=True):
+                texts[window.clip].append(self._text(tokens))
+        return [" ".join(filter(None, parts)) for parts in texts]
+
+    def _encode_all(self, pieces: Sequence[Samples]) -> Sequence[torch.Tensor]:
+        # A float32 text must not depend on its batch. On NVIDIA's devices torch lets convolutions round to TF32, in
+        # kernels that are chosen by the batch's size, and the margin for close calls doesn't cover that.
+        if self._precision == "float32":
+            return [self.encode(piece) for piece in pieces]
+        return self._encode_together(pieces).chunk(len(pieces))
+
+    def _encode_together(self, pieces: Sequence[Samples]) -> torch.Tensor:
+        mel = self.features(list(pieces), sampling_rate=SAMPLE_RATE_HZ, return_tensors="pt").input_features
+        states: torch.Tensor = self.model.model.encoder(mel.to(self.model.device, self.model.dtype)).last_hidden_state
+        return states
 
     def _decode(self, windows: Sequence[_WhisperWindow]) -> list[list[int]]:
         written: list[list[int]] = [[] for _ in windows]
@@ -123,7 +139,7 @@ class WhisperNetwork:
         rows = list(range(len(windows)))
         states = torch.cat([window.states for window in windows])
         tokens = torch.tensor([window.prompt for window in windows], device=states.device)
-        cache = None
+        cache, margin = None, tie_margin(self._precision, len(windows))
         for step in range(self.model.config.max_target_positions - tokens.shape[1]):
             output = self.model.model.decoder(tokens, encoder_hidden_states=states, cache=cache, use_cache=True)
             logits, cache = self.model.proj_out(output.last_hidden_state[:, -1]), output.cache
@@ -133,7 +149,7 @@ class WhisperNetwork:
             for place, (row, (best, second), (token, _)) in enumerate(
                 zip(rows, scores.tolist(), choices.tolist(), strict=True)
             ):
-                if best - second < NEAR_TIE and len(windows) > 1:
+                if best - second < margin:
                     close_calls.add(row)
                 elif token != self.end:
                     written[row].append(token)

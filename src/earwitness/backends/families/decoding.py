@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from earwitness.backends.batching import NEAR_TIE
 from earwitness.backends.families.network import Network
 from earwitness.backends.inspection import Forced
 from earwitness.backends.weights import unusable
-from earwitness.backends.whisper import NEAR_TIE
 
 TOKENS_PER_S = 20
 SPARE_TOKENS = 16
