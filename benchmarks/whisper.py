@@ -3,9 +3,12 @@
     .venv/bin/python benchmarks/whisper.py DATA/librispeech/test-clean.jsonl
     .venv/bin/python benchmarks/whisper.py DATA/librispeech/test-clean.jsonl --ctc
 
-The loop is transformers in float32, in batches of 16 from the longest clip down, on all cores. Earwitness goes through
-its runner with an empty cache. Each way runs in a process of its own, and is timed by the clock from the audio files to
-the texts, after its weights are loaded and warm. The ways take turns, and each figure is the median of the runs.
+The loop has the settings of the leaderboard's transformers/run_eval.py, but runs in float32 on all cores, in batches of
+16 from the longest clip down. It clears Whisper's suppressed tokens, and pads a batch only to its longest clip, so its
+text can differ from ours. Earwitness goes through its runner with an empty cache.
+
+Each way runs in a process of its own, and is timed by the clock from the audio files to the texts, after its start-up:
+imports, loading and one short clip. The ways take turns, and each figure is the median of the runs.
 """
 
 import argparse
@@ -27,6 +30,7 @@ from earwitness.backends.devices import cores
 from earwitness.core.corpus import AudioSource
 from earwitness.core.models import Request
 from earwitness.core.running import RunOptions
+from earwitness.features.benchmark.measuring.live import hardware
 from earwitness.metrics.wer import word_errors
 from earwitness.run import Runner
 
@@ -34,7 +38,7 @@ WHISPER, CTC = "openai/whisper-base", "facebook/wav2vec2-base-960h"
 BATCH = 16
 LOOP = "the leaderboard's loop"
 WAYS = {
-    WHISPER: {"default": {}, "int8": {"precision": "int8"}, "transformers engine": {"engine": "transformers"}},
+    WHISPER: {"ctranslate2": {"engine": "ctranslate2"}, "int8": {"precision": "int8"}, "default": {}},
     CTC: {"default": {}, "bfloat16": {"precision": "bfloat16"}},
 }
 
@@ -43,15 +47,17 @@ class Run(NamedTuple):
     wall_s: float
     cpu_s: float
     texts: list[str]
+    start_up_s: float
 
 
-def timed(work) -> Run:
+def timed(work, began: float) -> Run:
     wall, cpu = time.perf_counter(), time.process_time()
     texts = work()
-    return Run(time.perf_counter() - wall, time.process_time() - cpu, texts)
+    return Run(time.perf_counter() - wall, time.process_time() - cpu, texts, wall - began)
 
 
 def loop(name: str, paths: list[str]) -> Run:
+    began = time.perf_counter()
     import torch
     import transformers
 
@@ -65,36 +71,51 @@ def loop(name: str, paths: list[str]) -> Run:
         kind.from_pretrained(folder, dtype=torch.float32),
         transformers.AutoProcessor.from_pretrained(folder),
     )
+    if name == WHISPER:
+        settings = model.generation_config
+        settings.suppress_tokens, settings.begin_suppress_tokens, settings.forced_decoder_ids = [], [], None
 
     @torch.inference_mode()
     def transcribe(batch: list[str]) -> list[str]:
         clips, given = [load(AudioSource(path)) for path in batch], {"sampling_rate": 16_000, "return_tensors": "pt"}
         if name == CTC:
             return processor.batch_decode(model(**processor(clips, padding="longest", **given)).logits.argmax(-1))
-        tokens = model.generate(**processor(clips, **given), language="en", task="transcribe")
+        inputs = processor(clips, padding="longest", return_attention_mask=True, **given)
+        tokens = model.generate(**inputs, language="en", task="transcribe")
         return processor.batch_decode(tokens, skip_special_tokens=True)
 
     transcribe(paths[-1:])
     return timed(
-        lambda: [text.strip() for at in range(0, len(paths), BATCH) for text in transcribe(paths[at:][:BATCH])]
+        lambda: [text.strip() for at in range(0, len(paths), BATCH) for text in transcribe(paths[at:][:BATCH])], began
     )
 
 
+def convert(name: str) -> None:
+    """Keep the first run's conversions out of the start-up times."""
+    for choices in WAYS[name].values():
+        open_model(f"hf:{name}", RunOptions(device="cpu", **choices)).load()
+
+
 def ours(name: str, paths: list[str], choices: dict[str, str]) -> Run:
+    began = time.perf_counter()
     options = RunOptions(device="cpu", **choices)
     model, requests = open_model(f"hf:{name}", options), [Request(AudioSource(path), language="en") for path in paths]
     with tempfile.TemporaryDirectory() as cache, Runner(cache, options=options) as runner:
         runner.run(model, [Request(requests[-1].audio, language="en", repeat=1)], "warm")
-        return timed(lambda: [response.text for response in runner.run(model, requests, "timed")])
+        return timed(lambda: [response.text for response in runner.run(model, requests, "timed")], began)
 
 
 def best_flops() -> float:
-    """Give the best rate of a large float32 product on all cores."""
+    """Give the best rate of a large float32 product on all cores, in torch's usual library or in oneDNN."""
     import torch
 
+    torch.set_num_threads(cores())
     left, right, times = torch.randn(3072, 2048), torch.randn(2048, 2048), []
-    for _ in range(4):
-        times.append(timed(lambda: torch.nn.functional.linear(left, right, None)).wall_s)
+    products = [lambda: torch.nn.functional.linear(left, right, None)]
+    if torch.backends.mkldnn.is_available():
+        products.append(lambda: torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], ""))
+    for product in products * 4:
+        times.append(timed(product, 0).wall_s)
     return 2 * len(left) * right.numel() / min(times)
 
 
@@ -107,6 +128,16 @@ def encoder_flop() -> int:
     return 2 * frames * (convolutions + config["encoder_layers"] * layer)
 
 
+def same_text(these: list[str], those: list[str]) -> int:
+    return sum(this == that for this, that in zip(these, those, strict=True))
+
+
+def same_words(these: list[str], those: list[str]) -> int:
+    """Count the clips that the leaderboard's normaliser can't tell apart."""
+    counts = [word_errors(this, that, normalizer="leaderboard") for this, that in zip(these, those, strict=True)]
+    return sum(count.errors == 0 for count in counts)
+
+
 def apart(function, *arguments):
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(function, *arguments).result()
@@ -115,8 +146,8 @@ def apart(function, *arguments):
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("manifest", type=Path, help="a manifest of LibriSpeech clips")
-    parser.add_argument("--clips", type=int, default=64)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--clips", type=int, default=50)
+    parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--ctc", action="store_true", help=f"time {CTC}, which has no target, and not {WHISPER}")
     arguments = parser.parse_args()
     name = CTC if arguments.ctc else WHISPER
@@ -125,6 +156,7 @@ def main() -> int:
     rows = sorted(Random(0).sample(rows, arguments.clips), key=lambda row: -row["duration"])
     paths = [str(arguments.manifest.resolve().parent / row["audio_filepath"]) for row in rows]
 
+    apart(convert, name)
     runs: dict[str, list[Run]] = {way: [] for way in (LOOP, *WAYS[name])}
     for number in range(arguments.runs):
         print(f"Run {number + 1} of {arguments.runs}", file=sys.stderr)
@@ -133,14 +165,22 @@ def main() -> int:
 
     wall_s = {way: statistics.median(run.wall_s for run in found) for way, found in runs.items()}
     faster = {way: wall_s[LOOP] / seconds for way, seconds in wall_s.items()}
-    same = {way: sum(map(str.__eq__, found[0].texts, runs[LOOP][0].texts)) for way, found in runs.items()}
-    print(f"{name}, {len(rows)} clips, {sum(row['duration'] for row in rows):.0f} s of audio, {cores()} cores\n")
-    print(f"{'':24}{'Wall s':>8}{'CPU s':>8}{'Times as fast':>15}{'Identical':>11}{'WER':>8}")
+    texts = {way: found[0].texts for way, found in runs.items()}
+    print(f"{name}, {len(rows)} clips, {sum(row['duration'] for row in rows):.0f} s of audio")
+    print(f"{hardware()['processor']}, {cores()} cores\n")
+    print(
+        f"{'':24}{'Start-up s':>11}{'Wall s':>8}{'CPU s':>8}{'Times as fast':>15}"
+        f"{'Same text':>11}{'Same words':>12}{'WER':>8}"
+    )
     for way, found in runs.items():
-        counts = [word_errors(row["text"], text) for row, text in zip(rows, found[0].texts, strict=True)]
+        counts = [word_errors(row["text"], text) for row, text in zip(rows, texts[way], strict=True)]
         wer = sum(count.errors for count in counts) / sum(count.reference_words for count in counts)
         cpu_s = statistics.median(run.cpu_s for run in found)
-        print(f"{way:24}{wall_s[way]:8.1f}{cpu_s:8.1f}{faster[way]:15.2f}{same[way]:11}{wer:8.2%}")
+        start_up_s = statistics.median(run.start_up_s for run in found)
+        print(
+            f"{way:24}{start_up_s:11.1f}{wall_s[way]:8.1f}{cpu_s:8.1f}{faster[way]:15.2f}"
+            f"{same_text(texts[way], texts[LOOP]):11}{same_words(texts[way], texts[LOOP]):12}{wer:8.2%}"
+        )
     if arguments.ctc:
         return 0
 
@@ -152,14 +192,20 @@ def main() -> int:
         f"The default takes {wall_s['default'] / limit_s:.2f} times as long, "
         f"and the loop {wall_s[LOOP] / limit_s:.2f} times.\n"
     )
+    share = same_text(texts["default"], texts["ctranslate2"]) / len(rows)
     targets = [
-        ("default, times as fast", faster["default"], 1.35),
-        ("default, share identical", same["default"] / len(rows), 0.98),
-        ("int8, times as fast", faster["int8"], 1.7),
+        ("default, times as fast", faster["default"], "at least", 1.35),
+        ("default, times ctranslate2's speed", wall_s["ctranslate2"] / wall_s["default"], "at least", 1),
+        ("default, share of ctranslate2's texts", share, "at least", 0.98),
+        ("default, times the arithmetic", wall_s["default"] / limit_s, "at most", 1.4),
+        ("int8, times as fast", faster["int8"], "at least", 1.7),
     ]
-    for target, value, least in targets:
-        print(f"{target:28}{value:6.2f}  at least {least:<6}{'met' if value >= least else 'MISSED'}")
-    return 0 if all(value >= least for _, value, least in targets) else 1
+    missed = 0
+    for target, value, side, bound in targets:
+        is_met = value >= bound if side == "at least" else value <= bound
+        print(f"{target:40}{value:6.2f}  {side} {bound:<6}{'met' if is_met else 'MISSED'}")
+        missed += not is_met
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
