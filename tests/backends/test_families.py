@@ -222,18 +222,21 @@ def test_a_family_whose_text_changed_does_not_get_the_cached_text_of_release_56e
         assert not open_model(f"hf:{build(name)[0]}").info.decoding.startswith(f"greedy v1, {earlier} s")
 
 
-@pytest.mark.parametrize("name", ["moonshine", "streaming", "qwen"])
+@pytest.mark.parametrize("name", ["moonshine", "streaming", "qwen", "canary", *HEADS])
 def test_clips_that_end_or_come_close_to_a_tie_leave_the_others_as_they_were(name, build, clip, monkeypatch):
+    from earwitness.backends import batching
     from earwitness.backends.families import decoding
 
-    network, clips = open_model(f"hf:{build(name)[0]}"), [clip[:4_000], clip, clip[:16_000]]
+    model, clips = open_model(f"hf:{build(name)[0]}"), [clip[:4_000], clip, clip[:16_000]]
     monkeypatch.setattr(decoding, "TOKENS_PER_S", 5)
-    alone = [network.transcribe([one], ["en"])[0] for one in clips]
-    assert network.transcribe(clips, ["en"] * 3) == alone
-    sizes, greedy = [], decoding.Decoding._greedy
-    monkeypatch.setattr(decoding.Decoding, "_greedy", lambda *args: sizes.append(len(args[1])) or greedy(*args))
-    monkeypatch.setattr(decoding, "NEAR_TIE", np.inf)
-    assert (network.transcribe(clips, ["en"] * 3), sizes) == (alone, [3, 1, 1, 1])
+    alone = [model.transcribe([one], ["en"])[0] for one in clips]
+    assert len(set(alone)) == 3
+    heard, encode_all = [], model._loaded()._encode_all
+    monkeypatch.setattr(model._loaded(), "_encode_all", lambda all: heard.append([*map(len, all)]) or encode_all(all))
+    monkeypatch.setattr(batching, "NEAR_TIE", 1e-9)
+    assert (model.transcribe(clips, ["en"] * 3), heard) == (alone, [[len(clip), 16_000, 4_000]])
+    monkeypatch.setattr(batching, "NEAR_TIE", np.inf)
+    assert (model.transcribe(clips, ["en"] * 3), heard[2:]) == (alone, [[len(clip)], [16_000], [4_000]])
 
 
 @pytest.mark.parametrize(("name", "adapter"), [("granite", "."), ("phi4", "speech-lora")])

@@ -40,3 +40,12 @@ def test_such_a_network_can_still_be_trained_and_saved(networks):
     torch.testing.assert_close(fast.state_dict(), plain.state_dict())
     with torch.inference_mode():
         torch.testing.assert_close(fast(values), plain(values))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_without_its_instructions_gives_the_rounded_exact_product(dtype, monkeypatch):
+    monkeypatch.setattr(products, "_is_emulated", lambda asked: asked == dtype)
+    torch.manual_seed(0)
+    values, weight, bias = torch.randn(5, 64).to(dtype), torch.randn(8, 64).to(dtype), torch.randn(8).to(dtype)
+    exact = torch.nn.functional.linear(values.double(), weight.double(), bias.double())
+    torch.testing.assert_close(products.multiply(values, weight, bias), exact.to(dtype))

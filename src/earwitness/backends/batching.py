@@ -2,7 +2,7 @@
 
 A batch changes the order of additions. In float32 that moves a logit by about 1e-5, so a closer call than `NEAR_TIE` is
 made again alone, and no text depends on its batch. In any other precision a last bit can grow into a whole step, which
-no margin would bound, so the model's identity says that it was batched. If memory runs out, the runner halves the batch.
+no margin would bound, so the model's identity says that it was batched. The runner halves a batch that doesn't fit.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,9 +19,12 @@ def batch_windows(device: str) -> int:
     return CPU_WINDOWS if device == "cpu" else ACCELERATOR_WINDOWS
 
 
-def batching_identity(precision: str, windows: int) -> str:
-    """Give the words to add to `ModelInfo.decoding`: none where batches can't change the text."""
-    return "" if precision == "float32" else f", batches of up to {windows}"
+def batching_identity(precision: str) -> str:
+    """Give the words to add to `ModelInfo.decoding`: none where batches can't change the text.
+
+    They are the same on every device, since a coordinator may lack its workers' accelerators.
+    """
+    return "" if precision == "float32" else f", batches of up to {ACCELERATOR_WINDOWS}"
 
 
 def tie_margin(precision: str, windows: int) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from earwitness.backends.checkpoints import find_checkpoint, require_extra
+from earwitness.backends.checkpoints import Checkpoint, find_checkpoint, require_extra
 from earwitness.backends.devices import choose_device, prefer_huge_pages
 from earwitness.backends.families import FAMILIES, FamilyModel
 from earwitness.backends.open_weights import ConvertedWhisper, CtcModel, WhisperModel
@@ -35,7 +35,7 @@ def open_hf(name: str, options: RunOptions) -> Model:
         original = WhisperModel(checkpoint, config, replace(options, engine="transformers", precision="float32"))
         return ConvertedWhisper(original, engine, options.precision)
     if options.precision == "int8":
-        raise CapabilityError(f"int8 is for Whisper, and {name} is of another family. Run it in another precision.")
+        return _open_int8(checkpoint, architecture, options)
     if family in CTC_TYPES and architecture.endswith("ForCTC"):
         return CtcModel(checkpoint, options)
     if architecture in FAMILIES:
@@ -45,6 +45,19 @@ def open_hf(name: str, options: RunOptions) -> Model:
         f"{name} has the architecture {architecture}, and {reason}. Remote code is never run. "
         "Run the model with its own tools through command:, as docs/hosted.md shows."
     )
+
+
+def _open_int8(checkpoint: Checkpoint, architecture: str, options: RunOptions) -> FamilyModel:
+    if architecture not in FAMILIES or not FAMILIES[architecture].has_int8:
+        raise CapabilityError(
+            f"int8 is for Whisper, Parakeet and Canary, and {checkpoint.name} is of another family. "
+            "Run it in another precision."
+        )
+    if options.device not in ("auto", "cpu"):
+        raise CapabilityError(f"int8 runs on the CPU, and not on {options.device}. Use bfloat16 there.")
+    if options.steer:
+        raise CapabilityError("A model in int8 can't be steered. Use float32, float16 or bfloat16.")
+    return FamilyModel(checkpoint, architecture, replace(options, device="cpu"))
 
 
 def _whisper_engine(options: RunOptions, device: str) -> str:

@@ -119,8 +119,7 @@ class WhisperModel(Inspected["WhisperNetwork"]):
     def __init__(self, checkpoint: Checkpoint, config: dict[str, Any], options: RunOptions) -> None:
         super().__init__(checkpoint, options)
         languages = _whisper_languages(config.get("vocab_size", MULTILINGUAL_TOKENS))
-        # The identity names the largest batch on any device, since a coordinator may lack its workers' accelerators.
-        batching = batching_identity(options.precision, ACCELERATOR_WINDOWS)
+        batching = batching_identity(options.precision)
         self.info = ModelInfo(
             checkpoint.name,
             checkpoint.revision,

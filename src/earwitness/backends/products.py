@@ -1,40 +1,70 @@
-"""Matrix products at full speed on AMD processors that have AVX-512.
+"""Matrix products on a CPU, by the kernels that suit the processor at hand.
 
-torch hands float32 products to Intel's MKL, which leaves those processors' wide instructions unused. oneDNN, which
-torch also carries, uses them. The arithmetic is float32 either way. On AMD's older processors oneDNN is the slower.
+torch hands float32 products to Intel's MKL. That leaves AVX-512 unused on AMD's processors, and on Intel's it is slow
+when there are few rows. oneDNN, which torch also carries, has neither fault. Without AVX-512, MKL is the faster.
 """
 
-import platform
 from functools import cache
-from pathlib import Path
 
 import torch
+from torch import Tensor
+from torch.nn import functional
+
+HALF_INSTRUCTIONS = {torch.bfloat16: ("avx512_bf16", "amx_bf16"), torch.float16: ("avx512_fp16", "amx_fp16")}
+
+MKL_ROWS = 512
+"""On Intel's processors, MKL overtakes oneDNN at about this many rows."""
 
 
 def speed_up(network: torch.nn.Module) -> None:
-    """Send a float32 network's products through oneDNN, if it is on such a processor. Its weights stay as they are."""
-    if not suits_onednn():
-        return
+    """Send a network's products through `multiply`. Its weights stay as they are."""
     for layer in network.modules():
         if type(layer) is torch.nn.Linear:
-            layer.__class__ = _OneDnnLinear
+            layer.__class__ = FastLinear
         elif type(layer) is torch.nn.Conv1d and _is_pointwise(layer):
-            layer.__class__ = _OneDnnPointwise
+            layer.__class__ = _FastPointwise
+
+
+def multiply(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """Do what a linear layer does."""
+    if values.is_cpu and _is_emulated(values.dtype):
+        # The instructions that it lacks add up in float32 too, so this is the same arithmetic, four times as fast.
+        wide_bias = None if bias is None else bias.float()
+        return multiply(values.float(), weight.float(), wide_bias).to(values.dtype)
+    if not _can_take(values) or _mkl_is_faster(values):
+        return functional.linear(values, weight, bias)
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(values.contiguous(), weight, bias, "none", [], "")
+    return product
 
 
 @cache
 def suits_onednn() -> bool:
-    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
     # The operator is not in torch's documented interface, so a later release may lack it.
-    return is_wide and hasattr(torch.ops.mkldnn, "_linear_pointwise") and "AuthenticAMD" in _processor()
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
-def _processor() -> str:
-    try:
-        with Path("/proc/cpuinfo").open(encoding="utf-8") as file:
-            return file.read(200)
-    except OSError:
-        return platform.processor()
+@cache
+def _is_emulated(dtype: torch.dtype) -> bool:
+    """Say whether this is half precision on an x86 processor that has no instructions for it."""
+    if dtype not in HALF_INSTRUCTIONS or not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    present = torch.cpu.get_capabilities()
+    return not any(present.get(name) for name in HALF_INSTRUCTIONS[dtype])
+
+
+def _can_take(values: Tensor) -> bool:
+    """oneDNN's operator has no gradient, so fitting and training keep to torch's own."""
+    is_plain = values.is_cpu and values.dtype == torch.float32 and values.dim() > 1 and values.numel() > 0
+    return is_plain and not torch.is_grad_enabled() and suits_onednn()
+
+
+def _mkl_is_faster(values: Tensor) -> bool:
+    return values.numel() >= MKL_ROWS * values.shape[-1] and _is_intel()
+
+
+@cache
+def _is_intel() -> bool:
+    return "intel" in str(torch.cpu.get_capabilities().get("cpu_name")).lower()
 
 
 def _is_pointwise(layer: torch.nn.Conv1d) -> bool:
@@ -42,25 +72,11 @@ def _is_pointwise(layer: torch.nn.Conv1d) -> bool:
     return (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((1,), (1,), (0,), 1)
 
 
-def _can_take(values: torch.Tensor) -> bool:
-    """The operator has no gradient, so fitting and training keep to torch's own."""
-    return not torch.is_grad_enabled() and values.is_cpu and values.dtype == torch.float32 and values.numel() > 0
+class FastLinear(torch.nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return multiply(input, self.weight, self.bias)
 
 
-def _product(values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(values.contiguous(), weight, bias, "none", [], "")
-    return product
-
-
-class _OneDnnLinear(torch.nn.Linear):
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if input.dim() < 2 or not _can_take(input):
-            return super().forward(input)
-        return _product(input, self.weight, self.bias)
-
-
-class _OneDnnPointwise(torch.nn.Conv1d):
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if not _can_take(input):
-            return super().forward(input)
-        return _product(input.transpose(-1, -2), self.weight[..., 0], self.bias).transpose(-1, -2).contiguous()
+class _FastPointwise(torch.nn.Conv1d):
+    def forward(self, input: Tensor) -> Tensor:
+        return multiply(input.transpose(-1, -2), self.weight[..., 0], self.bias).transpose(-1, -2).contiguous()

@@ -12,6 +12,7 @@ from transformers.utils import logging
 
 from earwitness.backends.checkpoints import Checkpoint
 from earwitness.backends.devices import choose_device
+from earwitness.backends.memory import require_room
 from earwitness.backends.products import speed_up
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.errors import CapabilityError, InputError
@@ -78,8 +79,11 @@ def load_parts(
     tokenizer_class: Any = AutoTokenizer,
 ) -> tuple[Any, Any, Any]:
     """Give the checkpoint's network, feature extractor and tokenizer."""
-    device, dtype = choose_device(options.device), getattr(torch, options.precision)
-    folder = checkpoint.fetch()
+    # A family makes its own int8 from float32.
+    dtype = torch.float32 if options.precision == "int8" else getattr(torch, options.precision)
+    device, folder = choose_device(options.device), checkpoint.fetch()
+    if device == "cpu":
+        require_room(checkpoint, options.precision)
     with loading(checkpoint):
         features, tokenizer = (part.from_pretrained(folder, **SAFELY) for part in (features_class, tokenizer_class))
         network, report = architecture.from_pretrained(folder, dtype=dtype, output_loading_info=True, **SAFELY)
@@ -89,9 +93,8 @@ def load_parts(
         raise unusable(checkpoint, f"it lacks {len(missing)} of its weights, such as {missing[0]}")
     if features.sampling_rate != SAMPLE_RATE_HZ:
         raise unusable(checkpoint, f"it expects {features.sampling_rate} Hz audio, and only 16 kHz is supported")
-    if dtype == torch.float32:
-        speed_up(network)
-    else:
+    speed_up(network)
+    if dtype != torch.float32:
         for head in (getattr(network, name) for name in HEADS if hasattr(network, name)):
             head.register_forward_hook(lambda layer, inputs, logits: finite(logits))
     return network, features, tokenizer

@@ -1,11 +1,13 @@
 """The families beyond Whisper and wav2vec2: what is known of each before its weights load. This loads no torch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from earwitness.backends.batching import batch_windows, batching_identity
 from earwitness.backends.checkpoints import Checkpoint
+from earwitness.backends.devices import choose_device
 from earwitness.backends.open_weights import ATTENDING, ENCODER_ONLY, Inspected
 from earwitness.core.errors import InputError
 from earwitness.core.interventions import InterventionKind
@@ -14,8 +16,6 @@ from earwitness.core.running import RunOptions
 
 if TYPE_CHECKING:
     from earwitness.backends.families.network import Network
-
-BATCH_CLIPS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +35,11 @@ class ModelFamily:
     guesses_from_context: bool = True
     default_layers: int | None = None
     version: int = 1
+
+    @property
+    def has_int8(self) -> bool:
+        """Only a FastConformer does, and only where real weights have shown what it costs."""
+        return self.network.startswith("parakeet.") or self.network == "encoder_decoders.Canary"
 
 
 _CONFORMER = "encoder_config.num_hidden_layers"
@@ -86,15 +91,17 @@ class FamilyModel(Inspected["Network"]):
     def __init__(self, checkpoint: Checkpoint, architecture: str, options: RunOptions) -> None:
         super().__init__(checkpoint, options)
         self._architecture, self._family = architecture, FAMILIES[architecture]
+        windows = batch_windows(choose_device(options.device))
+        batching = batching_identity(options.precision)
         self.info = ModelInfo(
             checkpoint.name,
             checkpoint.revision,
             options.precision,
-            decoding=f"greedy v{self._family.version}, {self._family.window_s:g} s",
+            decoding=f"greedy v{self._family.version}, {self._family.window_s:g} s{batching}",
             tasks=("transcribe", "score", "fit"),
             languages=tuple(self._family.languages.split()) or None,
             guesses_from_context=self._family.guesses_from_context,
-            batch_size=BATCH_CLIPS,
+            batch_size=windows,
             engine="transformers",
             destination="local",
             pinned=True,
@@ -102,9 +109,12 @@ class FamilyModel(Inspected["Network"]):
             interventions=self._family.interventions,
             layers=_count_layers(checkpoint, self._family),
         )
+        if options.precision == "int8":
+            # Rounding has no gradient, and would swallow a small change to the activations.
+            self.info = replace(self.info, tasks=("transcribe", "score"), interventions=(), layers=0)
 
     def transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
-        return self._loaded().transcribe(clips, languages, self._family.window_s, BATCH_CLIPS)
+        return self._loaded().transcribe(clips, languages, self._family.window_s, self.info.batch_size)
 
     def _load_network(self) -> "Network":
         module, _, name = self._family.network.partition(".")

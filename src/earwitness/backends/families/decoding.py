@@ -3,20 +3,21 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from earwitness.backends.batching import NEAR_TIE
-from earwitness.backends.families.network import Network
+from earwitness.backends.families.network import Network, close_calls
 from earwitness.backends.inspection import Forced
 from earwitness.backends.weights import unusable
 
 TOKENS_PER_S = 20
 SPARE_TOKENS = 16
 """A decoder that falls into repetition is stopped here. English speech takes about 4 tokens a second."""
+
+KEPT_SHARE = 0.75
+"""Dropping windows that have ended copies the whole cache, so they stay until only this share is still writing."""
 
 
 class Context(NamedTuple):
@@ -31,14 +32,6 @@ class Decoding(Network):
 
     state_s: float
     """The audio that one of the encoder's states stands for."""
-
-    def decode(self, states: Sequence[torch.Tensor], languages: Sequence[str | None], translate: bool) -> list[str]:
-        prompts = [self._prompt(one, language, translate) for one, language in zip(states, languages, strict=True)]
-        limits = [self._limit(one.shape[1] * self.state_s, code) for one, code in zip(states, languages, strict=True)]
-        # NEAR_TIE covers the rounding of float32 only.
-        size = max(1, len(states)) if self.model.dtype == torch.float32 else 1
-        batches = (self._greedy(prompts[at : at + size], limits[at : at + size]) for at in range(0, len(states), size))
-        return [self._text(tokens) for tokens in chain.from_iterable(batches)]
 
     def force(self, states: torch.Tensor, text: str, language: str | None) -> Forced:
         vectors, prompt = self._prompt(states, language, translate=False)
@@ -69,28 +62,34 @@ class Decoding(Network):
             raise unusable(self.checkpoint, "it names no token that ends a text")
         return [ends] if isinstance(ends, int) else sorted(set(ends))
 
-    def _greedy(self, prompts: Sequence[tuple[torch.Tensor, list[int]]], limits: Sequence[int]) -> list[list[int]]:
-        written: list[list[int]] = [[] for _ in prompts]
-        context, ends, cache = _padded([vectors for vectors, _ in prompts]), self._ends(), None
+    def _write(
+        self, states: Sequence[torch.Tensor], languages: Sequence[str | None], translate: bool, margin: float
+    ) -> list[list[int] | None]:
+        prompts = [self._prompt(one, language, translate) for one, language in zip(states, languages, strict=True)]
+        limits = [self._limit(one.shape[1] * self.state_s, code) for one, code in zip(states, languages, strict=True)]
+        context, ends = _padded([vectors for vectors, _ in prompts]), self._ends()
+        cache: Any = None
         tokens = torch.tensor([start for _, start in prompts], device=context.mask.device)
-        rows = list(range(len(prompts)))
-        while rows:
+        written: dict[int, list[int]] = {row: [] for row in range(len(states))}
+        rows, writing = list(written), set(written)
+        while writing:
+            if len(writing) <= KEPT_SHARE * len(rows):
+                kept = [place for place, row in enumerate(rows) if row in writing]
+                cache.batch_select_indices(torch.tensor(kept, device=tokens.device))
+                context = Context(context.vectors[kept], context.mask[kept])
+                rows, tokens = [rows[place] for place in kept], tokens[kept]
             logits, cache = self._step(context, tokens, cache, keep=1)
-            # Among equals argmax takes the first, as generate does, and topk makes no promise.
-            choices, scores = logits[:, 0].argmax(-1), logits[:, 0].topk(2).values.tolist()
-            going_on = []
-            for place, (row, (best, second), token) in enumerate(zip(rows, scores, choices.tolist(), strict=True)):
-                if best - second < NEAR_TIE and len(prompts) > 1:
-                    written[row] = self._greedy([prompts[row]], [limits[row]])[0]
+            tokens, is_close = logits.argmax(-1), close_calls(logits[:, 0], margin).tolist()
+            for place, (row, token) in enumerate(zip(rows, tokens[:, 0].tolist(), strict=True)):
+                if row not in writing:
+                    continue
+                if is_close[place]:
+                    del written[row]
                 elif token not in ends:
                     written[row].append(token)
-                    if len(written[row]) < limits[row]:
-                        going_on.append(place)
-            if 0 < len(going_on) < len(rows):
-                cache.batch_select_indices(torch.tensor(going_on, device=tokens.device))
-                context = Context(context.vectors[going_on], context.mask[going_on])
-            rows, tokens = [rows[place] for place in going_on], choices[going_on, None]
-        return written
+                if is_close[place] or token in ends or len(written[row]) >= limits[row]:
+                    writing.remove(row)
+        return [written.get(row) for row in range(len(states))]
 
 
 def _padded(vectors: list[torch.Tensor]) -> Context:

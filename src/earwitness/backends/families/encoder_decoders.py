@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from earwitness.backends.families.conformer import Conformer
 from earwitness.backends.families.decoding import Context, Decoding
-from earwitness.backends.families.network import SHORTEST, Conformer
+from earwitness.backends.families.network import SHORTEST
 from earwitness.backends.weights import load_processor
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.errors import AttemptError

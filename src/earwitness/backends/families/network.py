@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 import transformers
 
 from earwitness.audio.pauses import windows_of
+from earwitness.backends.batching import by_length, tie_margin
 from earwitness.backends.checkpoints import Checkpoint
 from earwitness.backends.inspection import Forced
 from earwitness.backends.weights import finite, freeing_memory, load_parts, unusable
@@ -22,7 +22,7 @@ SHORTEST = SAMPLE_RATE_HZ // 10
 
 
 class Network(ABC):
-    """A checkpoint in memory. It meets `Anatomy`. Each window is encoded alone, so no padding ever reaches it."""
+    """A checkpoint in memory. It meets `Anatomy`. No padding ever reaches its encoder."""
 
     layers: Sequence[torch.nn.Module]
     frame_s: float
@@ -30,7 +30,7 @@ class Network(ABC):
     tokenizer_class: Any = transformers.AutoTokenizer
 
     def __init__(self, checkpoint: Checkpoint, architecture: str, options: RunOptions) -> None:
-        self.checkpoint = checkpoint
+        self.checkpoint, self.precision = checkpoint, options.precision
         self.model, self.features, self.tokenizer = load_parts(
             checkpoint, getattr(transformers, architecture), options, self.features_class, self.tokenizer_class
         )
@@ -42,24 +42,32 @@ class Network(ABC):
     def transcribe(
         self, clips: Sequence[Samples], languages: Sequence[str | None], window_s: float, size: int
     ) -> list[str]:
-        texts: list[list[str]] = [[] for _ in clips]
-        pieces = windows_of(clips, window_s)
+        owners, windows = [], []
+        for clip, window in windows_of(clips, window_s):
+            owners.append(clip)
+            windows.append(window)
+        written: dict[int, str] = {}
         with torch.inference_mode(), freeing_memory(self.model.device):
-            while batch := list(islice(pieces, size)):
-                states = [self.encode(piece) for _, piece in batch]
-                written = self.decode(states, [languages[clip] for clip, _ in batch], translate=False)
-                for (clip, _), text in zip(batch, written, strict=True):
-                    texts[clip].append(text)
-        return [" ".join(filter(None, parts)) for parts in texts]
+            for batch in by_length([len(window) for window in windows], size):
+                texts = self._hear([windows[at] for at in batch], [languages[owners[at]] for at in batch])
+                written.update(zip(batch, texts, strict=True))
+        parts: list[list[str]] = [[] for _ in clips]
+        for at, clip in enumerate(owners):
+            parts[clip].append(written[at])
+        return [" ".join(filter(None, texts)) for texts in parts]
 
     def encode(self, samples: Samples) -> torch.Tensor:
-        return finite(self._encode(np.pad(samples, (0, max(0, SHORTEST - len(samples))))))
+        return finite(self._encode(_long_enough(samples)))
 
     def finish(self, hidden: torch.Tensor) -> torch.Tensor:
         return hidden
 
-    @abstractmethod
-    def decode(self, states: Sequence[torch.Tensor], languages: Sequence[str | None], translate: bool) -> list[str]: ...
+    def decode(self, states: Sequence[torch.Tensor], languages: Sequence[str | None], translate: bool) -> list[str]:
+        written = self._write(states, languages, translate, tie_margin(self.precision, len(states)))
+        return [
+            self.decode([one], [language], translate)[0] if tokens is None else self._text(tokens)
+            for one, language, tokens in zip(states, languages, written, strict=True)
+        ]
 
     @abstractmethod
     def force(self, states: torch.Tensor, text: str, language: str | None) -> Forced: ...
@@ -70,6 +78,24 @@ class Network(ABC):
 
     @abstractmethod
     def _encode(self, samples: Samples) -> torch.Tensor: ...
+
+    @abstractmethod
+    def _write(
+        self, states: Sequence[torch.Tensor], languages: Sequence[str | None], translate: bool, margin: float
+    ) -> list[list[int] | None]:
+        """Give each window's tokens, or None if one of its choices beat the runner-up by less than the margin."""
+
+    def _encode_all(self, windows: Sequence[Samples]) -> list[torch.Tensor]:
+        """Padding could change the text, so each window is encoded alone unless the family can do without it."""
+        return [self._encode(samples) for samples in windows]
+
+    def _hear(self, windows: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
+        states = [finite(one) for one in self._encode_all([_long_enough(samples) for samples in windows])]
+        written = self._write(states, languages, False, tie_margin(self.precision, len(windows)))
+        return [
+            self._hear([window], [language])[0] if tokens is None else self._text(tokens)
+            for window, language, tokens in zip(windows, languages, written, strict=True)
+        ]
 
     def _extract(self, samples: Samples, **options: Any) -> Any:
         inputs = self.features(samples, sampling_rate=SAMPLE_RATE_HZ, return_tensors="pt", **options)
@@ -87,15 +113,11 @@ class Network(ABC):
         return str(self.tokenizer.backend_tokenizer.decode(list(tokens), skip_special_tokens=True)).strip()
 
 
-class Conformer(Network):
-    """A family that hears through NVIDIA's FastConformer."""
+def close_calls(logits: torch.Tensor, margin: float) -> torch.Tensor:
+    """Say for each row whether its best choice leads by less than the margin."""
+    best = logits.amax(-1, keepdim=True)
+    return (logits > best - margin).sum(-1) > 1
 
-    def _prepare(self) -> None:
-        self._encoder = self.model.get_encoder()
-        self.layers = list(self._encoder.layers)
-        self.frame_s = self._encoder.config.subsampling_factor * self.features.hop_length / SAMPLE_RATE_HZ
 
-    def _encode(self, samples: Samples) -> torch.Tensor:
-        # The extractor adds one frame and masks it. Leaving it out makes every state a real one.
-        mel = self._extract(samples).input_features[:, : len(samples) // self.features.hop_length]
-        return self.finish(self._encoder(mel).last_hidden_state)
+def _long_enough(samples: Samples) -> Samples:
+    return np.pad(samples, (0, max(0, SHORTEST - len(samples))))

@@ -1,0 +1,116 @@
+"""Our FastConformer against transformers' own, and its int8."""
+
+import copy
+import os
+import subprocess
+import sys
+
+import pytest
+
+from earwitness.backends import memory, open_model
+from earwitness.core.errors import CapabilityError
+from earwitness.core.running import RunOptions
+
+torch = pytest.importorskip("torch")
+
+from earwitness.backends import quantising  # noqa: E402
+from earwitness.backends.families import conformer  # noqa: E402
+
+pytestmark = [pytest.mark.models, pytest.mark.filterwarnings("ignore::UserWarning")]
+
+needs_vnni = pytest.mark.skipif(not quantising.has_exact_products(), reason="This processor has no VNNI.")
+
+
+@pytest.fixture(scope="module")
+def miniature(tmp_path_factory):
+    """A Parakeet whose norms and position biases are not at their neutral starting values."""
+    from backends.miniatures import BUILDERS
+
+    folder = tmp_path_factory.mktemp("ctc")
+    network, _, inputs = BUILDERS["ctc"](folder)
+    generator = torch.Generator().manual_seed(0)
+    for name, values in network.state_dict().items():
+        if "bias" in name or "running_mean" in name:
+            values.normal_(0, 0.3, generator=generator)
+    network.save_pretrained(folder)
+    return f"hf:{folder}", network, inputs
+
+
+@pytest.fixture
+def windows(read_speech):
+    speech = read_speech[0][0][8_000:]
+    return [speech[:2_000], speech[:32_100], speech[:16_050], speech[4_000:30_100]]
+
+
+def distance(found, exact):
+    return float((found - exact).norm() / exact.norm())
+
+
+@pytest.mark.parametrize("frames", [1, 30, 1000])
+@torch.inference_mode()
+def test_windows_that_share_products_get_the_states_that_transformers_gives_each(
+    frames, miniature, windows, monkeypatch
+):
+    monkeypatch.setattr(conformer, "CPU_FRAMES", frames)
+    monkeypatch.setattr(conformer, "POSITIONS_STEP", 4)
+    spec, original, inputs = miniature
+    for window, states in zip(windows, open_model(spec)._loaded()._encode_all(windows), strict=True):
+        expected = original.encoder(**inputs(window))
+        real_frames = int(expected.attention_mask.sum())
+        torch.testing.assert_close(states, expected.last_hidden_state[:, :real_frames], atol=1e-4, rtol=1e-4)
+
+
+@needs_vnni
+@torch.inference_mode()
+def test_int8_is_near_float32_and_its_states_do_not_depend_on_the_batch(miniature, windows):
+    exact = open_model(miniature[0])._loaded().encode(windows[1])
+    network = open_model(miniature[0], RunOptions(precision="int8"))._loaded()
+    alone = network.encode(windows[1])
+    assert 1e-4 < distance(alone, exact) < 0.1
+    assert distance(network._encode_all(windows)[1], alone) < 1e-5
+
+
+@needs_vnni
+@torch.no_grad()
+def test_a_norms_large_bias_no_longer_blunts_int8_once_it_is_moved():
+    torch.manual_seed(0)
+    plain, frames = torch.nn.Sequential(torch.nn.LayerNorm(64), torch.nn.Linear(64, 32)), torch.randn(20, 64)
+    plain[0].bias[3] = 100
+    moved, exact = copy.deepcopy(plain), plain(frames)
+    quantising.move_shift(*moved)
+    torch.testing.assert_close(moved(frames), exact)
+    for network in (plain, moved):
+        quantising.quantise(network, lambda name: True)
+    assert distance(moved(frames), exact) < distance(plain(frames), exact) / 5
+
+
+@pytest.mark.slow
+def test_int8_is_refused_where_its_products_would_overflow():
+    code = "import torch; from earwitness.backends.quantising import quantise; quantise(torch.nn.Identity(), bool)"
+    without_vnni = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    ran = subprocess.run([sys.executable, "-c", code], env=without_vnni, capture_output=True, text=True)
+    assert "int8 needs an x86 processor with VNNI" in ran.stderr
+
+
+def test_only_a_precision_whose_text_can_depend_on_its_batch_says_so_in_its_identity(miniature):
+    for precision, is_said in {"float32": False, "bfloat16": True, "int8": True}.items():
+        assert ("batches" in open_model(miniature[0], RunOptions(precision=precision)).info.decoding) == is_said
+
+
+def test_int8_declares_no_experiments_and_refuses_to_be_steered(miniature, tmp_path):
+    info = open_model(miniature[0], RunOptions(precision="int8")).info
+    assert (info.tasks, info.interventions) == (("transcribe", "score"), ())
+    with pytest.raises(CapabilityError, match="can't be steered"):
+        open_model(miniature[0], RunOptions(precision="int8", steer=tmp_path))
+
+
+def test_weights_that_a_container_has_no_room_for_are_refused_with_a_precision_that_fits(
+    miniature, tmp_path, monkeypatch
+):
+    spec, original, _ = miniature
+    (tmp_path / "unlimited").write_text("max\n")
+    (tmp_path / "limited").write_text(f"{3 * original.num_parameters()}\n")
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / name for name in ("absent", "unlimited", "limited")])
+    with pytest.raises(CapabilityError, match=r"to load in int8, .* Use --precision bfloat16"):
+        open_model(spec, RunOptions(precision="int8")).load()
+    open_model(spec, RunOptions(precision="bfloat16")).load()
