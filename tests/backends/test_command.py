@@ -11,7 +11,7 @@ from synthetic import write_rows
 from tones import install, tones
 
 from earwitness import audit, transcribe, word_errors
-from earwitness.backends import open_model
+from earwitness.backends import open_model, programs
 from earwitness.core.errors import CapabilityError, InputError
 from earwitness.core.running import RunOptions
 from earwitness.formats.result_json import summary_json
@@ -238,3 +238,33 @@ def test_another_package_adds_a_scheme_but_cannot_replace_one(tmp_path, monkeypa
     monkeypatch.syspath_prepend(install(tmp_path / "rival", sizer="other:Sizer"))
     with pytest.raises(InputError, match="both offer"):
         open_model("sizer:x")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (r"C:\asr\python.exe .\new\run.py", [r"C:\asr\python.exe", r".\new\run.py"]),
+        (
+            r'"C:\Program Files\asr.exe" --dir="D:\my models\" ""',
+            [r"C:\Program Files\asr.exe", "--dir=D:\\my models\\", ""],
+        ),
+        (r"\\server\share\asr.exe C:\O'Brien\it's.bin", [r"\\server\share\asr.exe", r"C:\O'Brien\it's.bin"]),
+        (r"""'C:\my asr\a.exe' '{"beams": 1}' #1""", [r"C:\my asr\a.exe", '{"beams": 1}', "#1"]),
+    ],
+)
+def test_on_windows_a_backslash_is_part_of_the_path(line, words, monkeypatch):
+    monkeypatch.setattr(programs, "ON_WINDOWS", True)
+    assert programs.split_line(line) == words
+    for quote in "\"'":
+        with pytest.raises(InputError, match="Check its quotes"):
+            open_model(f"command:{line} {quote}open")
+
+
+def test_elsewhere_a_backslash_escapes_unless_the_line_names_a_drive(tmp_path):
+    assert programs.split_line(r"my\ asr 'C:\a b'") == ["my asr", r"C:\a b"]
+    (tmp_path / "echo.py").write_text(
+        "import json, sys\n"
+        "print(json.dumps({'id': json.loads(input())['id'], 'protocol': 1, 'revision': sys.argv[1]}), flush=True)"
+    )
+    model = open_model(rf'command:"{sys.executable}" "{tmp_path}/echo.py" --model=C:\models\tiny.bin')
+    assert model.info.revision == r"--model=C:\models\tiny.bin"

@@ -5,7 +5,6 @@ import hashlib
 import itertools
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from earwitness.audio.encode import encode
 from earwitness.audio.pauses import windows_of
 from earwitness.backends.child import Child
-from earwitness.backends.programs import program_digest, without_secrets
+from earwitness.backends.programs import program_digest, split_line, without_secrets
 from earwitness.core.corpus import base_language
 from earwitness.core.environment import child_environment
 from earwitness.core.errors import AttemptError, InputError, StoppedError
@@ -174,7 +173,7 @@ class CommandModel:
 
 def _parse(line: str) -> tuple[dict[str, str], list[str]]:
     try:
-        words = shlex.split(line)
+        words = split_line(line)
     except ValueError as error:
         raise InputError(
             f"command:{without_secrets(line)} can't be split into words ({error}). Check its quotes."
@@ -186,7 +185,7 @@ def _parse(line: str) -> tuple[dict[str, str], list[str]]:
     if not words:
         raise InputError(f"command:{line} names no program. Write command:PROGRAM ARGUMENTS.")
     home = str(Path.home())
-    return pinned, [home + word[1:] if word.startswith("~/") else word for word in words]
+    return pinned, [home + word[1:] if word.startswith(("~/", "~\\")) else word for word in words]
 
 
 def _wav(samples: Samples) -> str:

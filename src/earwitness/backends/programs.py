@@ -1,9 +1,10 @@
-"""What a `command:` line holds: the files that it runs, so that an edit is noticed, and keys, which are hidden."""
+"""What a `command:` line holds: its words, the files that it runs, so that an edit is noticed, and keys to hide."""
 
 import ast
 import hashlib
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -24,11 +25,31 @@ _BEFORE_A_SECRET = (
 )
 _SECRET = re.compile(rf"""({"|".join(_BEFORE_A_SECRET)})(?:"[^"]*"|'[^']*'|[^\s"']+)""", re.IGNORECASE)
 
+ON_WINDOWS = os.name == "nt"
+# A single quote counts only where a word or an option's value starts, since a path can hold O'Brien.
+_QUOTED = re.compile(r""""([^"]*)"|(?<![^\s=])'([^']*)'""")
+_WINDOWS_WORD = re.compile(rf"(?:{_QUOTED.pattern}|\S)+")
+_DRIVE = re.compile(r"(?<![^\s=])[A-Za-z]:\\[^\s'\"]")
+
 
 class ProgramDigest(NamedTuple):
     code: str
     whole: str
     """Of the code and of the other files that the line names, which the program may itself write to."""
+
+
+def split_line(line: str) -> list[str]:
+    """Give a line's words, or raise ValueError.
+
+    A POSIX shell takes a backslash for an escape. It is part of a path on Windows, and in a line that names a drive,
+    as one in WSL may.
+    """
+    unquoted = _QUOTED.sub("_", line)
+    if not ON_WINDOWS and not _DRIVE.search(unquoted):
+        return shlex.split(line)
+    if re.search(r""""|(?<![^\s=])'""", unquoted):
+        raise ValueError("No closing quotation")
+    return [_QUOTED.sub(r"\1\2", word[0]) for word in _WINDOWS_WORD.finditer(line)]
 
 
 def program_digest(arguments: Sequence[str]) -> ProgramDigest:
