@@ -170,13 +170,18 @@ def _bare(file: Path, home: Path) -> Clip:
     return Clip(file.relative_to(home).as_posix(), "", source, speaker=speaker, recording=recording)
 
 
-def _all_clips(place: Path | Records, options: ReadOptions, warn: Warn) -> tuple[Clip, ...]:
+def whole_sheet(place: Path | Records, options: ReadOptions, warn: Warn) -> Sheet:
+    """Read a table of clips, which may lack transcripts."""
     try:
-        sheet = reference_sheet(place, options, warn)
+        return reference_sheet(place, options, warn)
     except NoTranscriptsError:
         table = _reference_table(place, options, lambda _: None)
         table = replace(table, rows=[row | {"text": ""} for row in table.rows])
-        sheet = as_references(table, options, warn)
+        return as_references(table, options, warn)
+
+
+def _all_clips(place: Path | Records, options: ReadOptions, warn: Warn) -> tuple[Clip, ...]:
+    sheet = whole_sheet(place, options, warn)
     return _clips(sheet, range(len(sheet.table.rows)), options)
 
 

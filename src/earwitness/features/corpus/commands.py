@@ -17,7 +17,7 @@ from earwitness.features.corpus import report
 from earwitness.features.corpus.build import build_corpus
 from earwitness.features.corpus.check import TARGETS, check_corpus
 from earwitness.features.corpus.leaks import find_leaks
-from earwitness.features.corpus.results import CorpusResult
+from earwitness.features.corpus.results import MATCH_KINDS, CorpusResult
 from earwitness.features.corpus.size import size_corpus
 from earwitness.features.corpus.split import SHARES, split_corpus
 from earwitness.render.terminal import print_report
@@ -151,6 +151,8 @@ def leaks(
     /,
     *,
     against: str,
+    out: Path | None = None,
+    drop: Annotated[tuple[str, ...], QUIET] = (),
     language: str = "en",
     json: Annotated[bool, QUIET] = False,
     reading: ReadFlags = NO_FLAGS,
@@ -159,17 +161,22 @@ def leaks(
 
     ```
     earwitness corpus leaks test.jsonl --against tuning-audio/
-    earwitness corpus leaks test.jsonl --against public.jsonl --json
+    earwitness corpus leaks test.jsonl --against train.jsonl --out clean.jsonl
     ```
 
     Args:
         path: Your test set: a manifest, a folder or a vault.
         against: The other data, which may be much larger, and may lack transcripts or audio.
+        out: Write the other data here without its overlapping clips, in its own format, to train on.
+        drop: The overlaps that --out leaves out, separated by commas. The default is audio,text,provenance.
         language: The language of clips that declare none.
         json: Print JSON, with every match.
     """
+    if drop and out is None:
+        raise InputError("--drop says what --out leaves out. Give --out too.")
+    kinds = split_commas(drop) or MATCH_KINDS
     with show_progress() as progress:
-        result = find_leaks(path, against, language=language, options=reading, progress=progress)
+        result = find_leaks(path, against, out=out, drop=kinds, language=language, options=reading, progress=progress)
     _show(result, as_json=json)
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from rapidfuzz.distance import LCSseq
 
@@ -15,9 +16,10 @@ from earwitness.core.estimates import Estimate
 from earwitness.core.labels import group_of
 from earwitness.core.messages import Message, Warn
 from earwitness.core.progress import Progress, no_progress
+from earwitness.features.corpus.cleaning import Cleaning
 from earwitness.features.corpus.clips import label_of, log_use, share
 from earwitness.features.corpus.listening import decoded
-from earwitness.features.corpus.results import CorpusResult, Match
+from earwitness.features.corpus.results import MATCH_KINDS, CorpusResult, Match
 from earwitness.formats.corpora import read_clips
 from earwitness.formats.ids import are_row_numbers, parts
 from earwitness.formats.options import DEFAULTS, ReadOptions
@@ -47,19 +49,23 @@ def find_leaks(
     corpus: Data,
     against: Data,
     *,
+    out: str | os.PathLike[str] | None = None,
+    drop: Sequence[str] = MATCH_KINDS,
     language: str = "en",
     options: ReadOptions = DEFAULTS,
     progress: Progress = no_progress,
 ) -> CorpusResult:
     """Find the clips of `corpus` that overlap with `against`, by audio, text and provenance, as `matches`.
 
-    `corpus` is indexed and `against` is read a clip at a time, so give the larger one as `against`.
+    `corpus` is indexed and `against` is read a clip at a time, so give the larger one as `against`. With `out`, it
+    is written there without the clips that overlap in one of the ways in `drop`.
     """
     corpus, against = as_source(corpus), as_source(against, "against")
     normalizer = get_normalizer("fair", language)
     warnings: list[Message] = []
     ours, theirs = (read_clips(path, options=options, warn=warnings.append) for path in (corpus, against))
     log_use("corpus leaks", ours, theirs)
+    cleaning = None if out is None else Cleaning(against, theirs, Path(out), drop, options, spare=corpus)
 
     overlap = _Overlap(ours, theirs, warnings.append)
     overlap.by_audio(progress)
@@ -69,15 +75,17 @@ def find_leaks(
         raise InputError(f"Nothing can be compared. {' '.join(overlap.skipped.values())} Give both sides one of these.")
     for kind, why in overlap.skipped.items():
         warnings.append(Message("not_compared", "Not compared by {kind}: {why}", kind=kind, why=why))
+    dropped, parts_written = cleaning.write(overlap.others, progress) if cleaning else ((), ())
     return CorpusResult(
         "corpus leaks",
-        tuple(overlap.estimates),
+        (*overlap.estimates, *dropped),
         corpora=(summary(ours), summary(theirs)),
         warnings=tuple(dict.fromkeys(warnings)),
         settings=normalizer.settings(),
         provenance=provenance(),
         skipped=overlap.skipped,
         matches=tuple(overlap.matches),
+        parts=parts_written,
     )
 
 
@@ -87,6 +95,8 @@ class _Overlap:
     def __init__(self, ours: Corpus, theirs: Corpus, warn: Warn) -> None:
         self._ours, self._theirs, self._warn = ours, theirs, warn
         self.matches: list[Match] = []
+        self.others: dict[str, set[str]] = {}
+        """The ids of all the other corpus's clips that overlap, by kind. `matches` may name only one for each clip."""
         self.estimates: list[Estimate] = []
         self.skipped: dict[str, Message] = {}
 
@@ -110,6 +120,7 @@ class _Overlap:
         self._report_unheard(self._ours, len(unheard))
         self._report_unheard(self._theirs, len(others_unheard))
         if "audio" not in self.skipped:
+            self.others["audio"] = {other for _, other in hits}
             self._found("audio", matches, unheard)
 
     def _report_unheard(self, side: Corpus, unheard: int) -> None:
@@ -131,9 +142,11 @@ class _Overlap:
         texts = [normalizer.for_language(clip.language).words(clip.reference) for clip in clips]
         index = TextIndex(texts)
         best: dict[int, tuple[float, str]] = {}
+        self.others["text"] = set()
         for other in self._theirs.clips:
             words = normalizer.for_language(other.language).words(other.reference)
             for place, similarity in index.search(words).items():
+                self.others["text"].add(other.id)
                 if place not in best or similarity > best[place][0]:
                     best[place] = (similarity, other.id)
         matches = []
@@ -152,6 +165,8 @@ class _Overlap:
                 template = "{corpus} names no speaker, recording, customer or provenance."
                 self.skipped["provenance"] = Message("no_origins", template, corpus=side.name)
                 return
+        shared_back = _shared_origins(theirs.clips, ours.clips)
+        self.others["provenance"] = {self._theirs.clips[other].id for other, _, _ in shared_back}
         self._found("provenance", matches, {})
 
     def _found(self, kind: str, matches: Sequence[Match], unjudged: dict[str, str]) -> None:

@@ -84,7 +84,7 @@ def _check(result: CorpusResult) -> Iterator[Block]:
 
 def _leaks(result: CorpusResult) -> Iterator[Block]:
     yield Heading(" against ".join(f"{corpus.name} ({counted(corpus.clips, 'clip')})" for corpus in result.corpora))
-    by_kind = {f"By {row.measure.removeprefix('leak_by_')}": row for row in result.estimates}
+    by_kind = {f"By {kind}": row for kind in _KINDS for row in _rows(result, f"leak_by_{kind}")}
     yield from _shares("Clips that overlap", by_kind)
     for kind, meaning in _KINDS.items():
         matches = [match for match in result.matches if match.by == kind]
@@ -99,6 +99,16 @@ def _leaks(result: CorpusResult) -> Iterator[Block]:
         yield Grid(["Clip", Column("Other", left=True), "Shared" if shared else "Alike"], lines)
         if len(matches) > SHOWN_ROWS:
             yield Paragraph(f"And {len(matches) - SHOWN_ROWS:,} more, which --json lists.", "note")
+    if result.parts:
+        yield from _cleaned(result)
+
+
+def _cleaned(result: CorpusResult) -> Iterator[Block]:
+    total, *causes = _rows(result, "dropped_clips")
+    yield Heading(f"Left out {total.numerator:,} of the {counted(total.denominator, 'clip')} of {total.corpus}")
+    counts = [f"{row.numerator:,} by {row.group}" for row in causes]
+    yield Paragraph(f"Each is counted once: {', '.join(counts)}.")
+    yield _written(result)
 
 
 def _size(result: CorpusResult) -> Iterator[Block]:

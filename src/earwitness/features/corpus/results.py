@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from earwitness.core.results import Result
 
 MatchKind: TypeAlias = Literal["audio", "text", "provenance"]
+MATCH_KINDS: tuple[MatchKind, ...] = ("audio", "text", "provenance")
 
 
 @dataclass(frozen=True, slots=True)
