@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+INSTALLED_FOR_DEMO := .venv/installed-for-demo
+CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Earwitness needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+
+# The demo's modules are compiled as they are first imported, and each process would do it again if they were not kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install test quick lint demo examples
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Earwitness needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[models,voices,hub,cloning,cluster,noise,dev]'
-	$(BIN)/python -m compileall -q src
-	touch $@
+	@$(CHECK_PYTHON)
+	@$(PYTHON) scripts/install.py all
+	@touch $@ $(INSTALLED_FOR_DEMO)
+
+$(INSTALLED_FOR_DEMO): pyproject.toml constraints.txt
+	@$(CHECK_PYTHON)
+	@$(PYTHON) scripts/install.py demo
+	@touch $@
 
 # One thread for each process: torch's threads slow each other badly when they share cores.
 test: $(INSTALLED)
@@ -26,7 +34,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-demo: $(INSTALLED)
+demo: $(INSTALLED_FOR_DEMO)
 	$(BIN)/earwitness demo
 
 examples: $(INSTALLED)
