@@ -17,6 +17,7 @@ from earwitness.core.reviews import Review, ReviewedEdit, ReviewedMask
 from earwitness.features.audit import reopen
 from earwitness.features.audit.reproducing import command_of
 from earwitness.pipeline.yardstick import read_yardstick
+from earwitness.pipeline.yardstick.stored import with_digest
 from earwitness.probes.disagreement.testimony import LIKELY_LOG_ODDS, credence_of, fit_credence
 
 LINES = benchmark(160, kinds=("omitted", "omitted", "replaced"))
@@ -415,6 +416,14 @@ def test_the_digest_is_checked_and_outlives_reformatting(peers, tmp_path):
         path.write_text(text)
         with pytest.raises(InputError, match=message):
             read_yardstick(tmp_path)
+
+
+def test_a_yardstick_cannot_name_a_model_to_be_run(peers, tmp_path):
+    yardstick = read_yardstick(peers)
+    rules = replace(yardstick.rules, own_options={"masking": {"aligner": "hf:stranger/aligner"}})
+    (tmp_path / "yardstick.json").write_bytes(with_digest(replace(yardstick, rules=rules)).files["yardstick.json"])
+    with pytest.raises(InputError, match="names an aligner"):
+        audit({"new": records(copier)}, peers=tmp_path)
 
 
 def test_another_release_of_the_normaliser_is_named(peers, monkeypatch):

@@ -201,6 +201,12 @@ def read_stored(
     found, vaults = _files_of(source, place, corpora, names)
     path = place / YARDSTICK if place.is_dir() else place
     digest, content = _checked(_StoredYardstick, found[YARDSTICK], path)
+    # A yardstick may be a stranger's, its digest is no signature, and a model's spec can be a command.
+    if any("aligner" in options for options in content.rules.own_options.values()):
+        raise InputError(
+            f"{path} names an aligner to run, which no audit writes into a yardstick, so it was edited. "
+            "Get a fresh copy from its maintainer."
+        )
     stored, own_files = content.inputs, {YARDSTICK: found[YARDSTICK]}
     if content.held_out_digest and HELD_OUT in found:
         own_files[HELD_OUT] = found[HELD_OUT]
