@@ -9,11 +9,14 @@ most 5% and keep 80% of their neighbours.
 
 import argparse
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from earwitness.backends import open_model
 from earwitness.console.progress import show_progress
+from earwitness.core.corpus import Corpus
+from earwitness.core.models import Model
 from earwitness.core.running import RunOptions
 from earwitness.formats import read_corpus
 from earwitness.pipeline.alterations import SECOND_VOICE, LiveStudio
@@ -68,6 +71,20 @@ def measure(trials: Trials, model: str, label: str) -> Figures:
     return figures
 
 
+def set_up(
+    runner: Runner, model: Model, corpus: Corpus, voices: Sequence[str], sample: int = SAMPLE
+) -> tuple[LiveStudio, rounds.Material, rounds.Material]:
+    """Give a studio for one model, the corpus's aligned numbers, and the leak check's sentences in these voices."""
+    studio = LiveStudio(
+        passes=Passes(runner, "en", print),
+        live={model.info.name: model},
+        aligner=open_model(DEFAULT_MASKING.aligner),
+        speakers={voice.info.name: voice for voice in map(open_model, voices)},
+    )
+    own = rounds.material_of(studio, corpus, "numbers")
+    return studio, own, rounds.swapped_material(studio, own.name, own.aligned, "numbers", sample)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus")
@@ -84,17 +101,10 @@ def main() -> int:
     arguments = parse_arguments()
     corpus = read_corpus(arguments.corpus, warn=print)
     model = open_model(arguments.model, RunOptions(precision=arguments.precision))
-    name, voices = model.info.name, [open_model(spec) for spec in arguments.voices]
-    found = {}
+    name, found = model.info.name, {}
     with show_progress() as progress, Runner(progress=progress) as runner:
-        studio = LiveStudio(
-            passes=Passes(runner, "en", print),
-            live={name: model},
-            aligner=open_model(DEFAULT_MASKING.aligner),
-            speakers={voice.info.name: voice for voice in voices},
-        )
-        own = rounds.material_of(studio, corpus, "numbers")
-        materials = {"swapped": rounds.swapped_material(studio, own.name, own.aligned, "numbers", arguments.sample)}
+        studio, own, swapped = set_up(runner, model, corpus, arguments.voices, arguments.sample)
+        materials = {"swapped": swapped}
         if arguments.recordings:
             materials["recordings"] = own
         for kind, material in materials.items():
