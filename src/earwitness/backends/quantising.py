@@ -55,8 +55,8 @@ class Int8Linear(torch.nn.Module):
         frames = values.reshape(-1, values.shape[-1])
         lowest, highest = frames.amin(1, keepdim=True), frames.amax(1, keepdim=True)
         step = (highest - lowest).clamp_min(TINY) / LARGEST_INPUT
-        # Conversion cuts off the fraction, so half a step more rounds.
-        levels = (frames - (lowest - step / 2)).mul_(1 / step).to(torch.uint8)
+        # Conversion cuts off the fraction, so half a step more rounds. By way of int16, it is vectorised.
+        levels = (frames - (lowest - step / 2)).mul_(1 / step).to(torch.int16).to(torch.uint8)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 0, self._weight, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
