@@ -37,3 +37,11 @@ def by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:
     places = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
     for start in range(0, len(places), size):
         yield places[start : start + size]
+
+
+def equal_shares(lengths: Sequence[int], count: int) -> list[list[int]]:
+    """Give the places of each share. Each window in turn, longest first, joins the shortest share so far."""
+    shares: list[list[int]] = [[] for _ in range(count)]
+    for place in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        min(shares, key=lambda share: sum(lengths[at] for at in share)).append(place)
+    return shares

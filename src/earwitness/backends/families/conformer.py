@@ -6,6 +6,7 @@ window at a time.
 """
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,18 +14,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from earwitness.backends.batching import equal_shares
 from earwitness.backends.families.network import Network
 from earwitness.backends.products import FastLinear
 from earwitness.backends.quantising import move_shift, quantise
+from earwitness.backends.threads import replica_pool
 from earwitness.backends.weights import unusable
 from earwitness.core.conditions import SAMPLE_RATE_HZ
 from earwitness.core.models import Samples
 
-CPU_FRAMES = 1000
+CPU_FRAMES = 800
 """Products are at full speed with this many rows, and more would push the activations out of the processor's cache."""
 
-INT8_FRAMES = 300
-"""Products in int8 are so quick that the passes between them count, and those want fewer rows."""
+REPLICA_WINDOWS = 3
+"""With fewer windows than this for each, replicas would not end together, so the cores share each operation instead."""
 
 POSITIONS_STEP = 128
 """Projected positions are kept for the longest window so far, rounded up to a multiple of this."""
@@ -40,7 +43,10 @@ class Conformer(Network):
         self._encoder = self.model.get_encoder()
         if (activation := self._encoder.config.hidden_act) not in ("silu", "swish"):
             raise unusable(self.checkpoint, f"its encoder's activation is {activation}, and a FastConformer's is SiLU")
-        self._encoder.subsampling.to(memory_format=torch.channels_last)
+        for layer in self._encoder.subsampling.to(memory_format=torch.channels_last).layers:
+            if isinstance(layer, torch.nn.ReLU):
+                # The first one's input takes 3 MB for each second of audio.
+                layer.inplace = True
         self.layers = [_Block(block, self._encoder.encode_positions) for block in self._encoder.layers]
         self._encoder.layers = torch.nn.ModuleList(self.layers)
         self.frame_s = self._encoder.config.subsampling_factor * self.features.hop_length / SAMPLE_RATE_HZ
@@ -56,9 +62,24 @@ class Conformer(Network):
                 move_shift(part.norm, part.into)
 
     def _encode(self, samples: Samples) -> Tensor:
-        return self._encode_all([samples])[0]
+        return self._encode_share([samples])[0]
 
     def _encode_all(self, windows: Sequence[Samples]) -> list[Tensor]:
+        threads = torch.get_num_threads() if self.model.device.type == "cpu" else 1
+        most = max(1, len(windows) // REPLICA_WINDOWS)
+        replicas = max(count for count in range(1, most + 1) if threads % count == 0)
+        if replicas == 1:
+            return self._encode_share(windows)
+
+        @torch.inference_mode()
+        def encode(places: list[int]) -> dict[int, Tensor]:
+            return dict(zip(places, self._encode_share([windows[at] for at in places]), strict=True))
+
+        with replica_pool(replicas, threads // replicas) as pool:
+            states = ChainMap(*pool.map(encode, equal_shares([len(window) for window in windows], replicas)))
+        return [states[at] for at in range(len(windows))]
+
+    def _encode_share(self, windows: Sequence[Samples]) -> list[Tensor]:
         states: list[Tensor] = []
         for group in self._groups([self._subsample(samples) for samples in windows]):
             lengths, hidden = [one.shape[1] for one in group], torch.cat(group, dim=1)
@@ -75,9 +96,8 @@ class Conformer(Network):
 
     def _groups(self, windows: list[Tensor]) -> Iterator[list[Tensor]]:
         """An accelerator takes all the windows at once, and a CPU takes about equal shares."""
-        share = INT8_FRAMES if self.precision == "int8" else CPU_FRAMES
         total = sum(one.shape[1] for one in windows)
-        count = max(1, round(total / share)) if self.model.device.type == "cpu" else 1
+        count = max(1, round(total / CPU_FRAMES)) if self.model.device.type == "cpu" else 1
         groups: list[list[Tensor]] = [[] for _ in range(count)]
         before = 0
         for one in windows:
@@ -148,13 +168,15 @@ class _RelativeAttention(torch.nn.Module):
 
     def _projected(self, length: int) -> Tensor:
         """Give the distances from length - 1 down to 1 - length. They are the same for every window."""
-        if self._distances.shape[1] < 2 * length - 1:
+        # Another replica may replace them meanwhile.
+        distances = self._distances
+        if distances.shape[1] < 2 * length - 1:
             # A fit takes gradients through these later, which inference mode would forbid.
             with torch.inference_mode(False), torch.no_grad():
                 reach = self.key_bias.new_empty(1, length + -length % POSITIONS_STEP, 0)
-                self._distances = self._heads(self.distance(self.positions(reach)[0])).contiguous()
-        middle = self._distances.shape[1] // 2
-        return self._distances[:, middle - length + 1 : middle + length]
+                self._distances = distances = self._heads(self.distance(self.positions(reach)[0])).contiguous()
+        middle = distances.shape[1] // 2
+        return distances[:, middle - length + 1 : middle + length]
 
 
 class _Convolution(torch.nn.Module):
