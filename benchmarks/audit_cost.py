@@ -117,7 +117,8 @@ def compare(out: Path) -> bool:
         )
         is_met &= share <= TARGETS[leg]
         if leg == "after":
-            is_met &= not changed and counts(out / leg) == counts(out / "before")
+            # A model that is cleared at once gets no leak check, so that row may be absent.
+            is_met &= not changed and counts(out / leg).items() <= counts(out / "before").items()
     return is_met
 
 

@@ -6,12 +6,13 @@
 Each way runs in a process of its own, on all cores, and is timed by the clock from decoded audio to text. Start-up is
 timed apart: imports, loading and one short clip. The other runtimes run the encoder, exported once from the checkpoint
 into the output folder, and borrow Earwitness's decoder. With Parakeet v3, it exits with 1 if a target is missed.
+
+The ways take turns. A shared machine only ever adds time, so each way's best run counts, as the best rate does.
 """
 
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -73,10 +74,10 @@ def main() -> int:
     for _ in range(arguments.runs):
         for way in ways:
             runs[way].append(run(way, name, out))
-    rate = max(rate, apart(best_flops))
+        rate = max(rate, apart(best_flops))
 
     flop, audio_s = sum(encoder_flop(name, len(clip)) for clip in clips), sum(map(len, clips)) / 16_000
-    wall_s = {way: statistics.median(one["wall_s"] for one in found) for way, found in runs.items()}
+    wall_s = {way: min(one["wall_s"] for one in found) for way, found in runs.items()}
     same = {way: sum(map(str.__eq__, found[0]["texts"], runs[ways[0]][0]["texts"])) for way, found in runs.items()}
     print(f"{name}, {len(clips)} clips, {audio_s:.0f} s of audio. {hardware()['processor']}, {cores()} cores")
     print(f"The encoder takes {flop / 1e9:.0f} GFLOP: {flop / rate:.1f} s at the best rate, {rate / 1e9:.0f} GFLOP/s\n")

@@ -46,13 +46,16 @@ def distance(found, exact):
     return float((found - exact).norm() / exact.norm())
 
 
-@pytest.mark.parametrize("frames", [1, 30, 1000])
+@pytest.mark.parametrize(("frames", "replicas"), [(1, 1), (30, 1), (1000, 1), (1000, 2)])
 @torch.inference_mode()
 def test_windows_that_share_products_get_the_states_that_transformers_gives_each(
-    frames, miniature, windows, monkeypatch
+    frames, replicas, miniature, windows, monkeypatch
 ):
     monkeypatch.setattr(conformer, "CPU_FRAMES", frames)
     monkeypatch.setattr(conformer, "POSITIONS_STEP", 4)
+    monkeypatch.setattr(conformer, "REPLICA_WINDOWS", 2)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: replicas)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
     spec, original, inputs = miniature
     for window, states in zip(windows, open_model(spec)._loaded()._encode_all(windows), strict=True):
         expected = original.encoder(**inputs(window))

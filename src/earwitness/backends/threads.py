@@ -31,3 +31,5 @@ def _set_up(threads: int) -> None:
     # A thread's first question gives it the process's count, which would undo an earlier setting.
     torch.get_num_threads()
     torch.set_num_threads(threads)
+    # Attention gives some weights under 1e-38, which add nothing and take the processor many times as long.
+    torch.set_flush_denormal(True)

@@ -8,9 +8,9 @@ It computes what transformers does, with other rounding and less work:
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from earwitness.backends.replicas import EncodedWindow, Replicas
+from earwitness.backends.threads import replica_pool
 from earwitness.core.models import Samples
 
 Weights = dict[str, Tensor]
-
-LARGEST_KEPT_BLOCK = 31 * 2**20
-"""glibc gives each large block back to the system, until it has seen one of that size freed. Its limit is 32 MB."""
 
 CONVOLVED_STEP = 200
 """Features are convolved in multiples of this many, because oneDNN compiles a kernel for each size."""
@@ -37,21 +35,12 @@ class TorchNetwork(Replicas):
     def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         cached_values = 2 * config["decoder_layers"] * config["max_target_positions"] * config["d_model"]
         super().__init__(folder, "float32", cached_values)
-        # Faulting in fresh pages for every layer's activations would take a tenth of the time.
-        np.empty(LARGEST_KEPT_BLOCK, np.uint8)
         weights = load_file(folder / "model.safetensors")
         self._encoding = _Encoder(_under(weights, "model.encoder"), config)
         self._decoding = _Decoder(_under(weights, "model.decoder"), weights.get("proj_out.weight"), config)
 
-    @contextmanager
-    def _pool(self) -> Iterator[ThreadPoolExecutor]:
-        before = torch.get_num_threads()
-        try:
-            with ThreadPoolExecutor(self._replicas, initializer=_set_up_replica, initargs=(self._threads,)) as pool:
-                yield pool
-        finally:
-            # A thread's count also becomes that of every thread that starts later.
-            torch.set_num_threads(before)
+    def _pool(self) -> AbstractContextManager[ThreadPoolExecutor]:
+        return replica_pool(self._replicas, self._threads)
 
     @torch.inference_mode()
     def _encode_afresh(self, samples: Samples) -> NDArray[np.float32]:
@@ -88,14 +77,6 @@ class TorchNetwork(Replicas):
                 rows, past = [rows[place] for place in going_on], [layer[:, going_on] for layer in past]
             tokens = torch.tensor([written[row][-1:] for row in rows])
         return [written.get(row) for row in range(len(windows))]
-
-
-def _set_up_replica(threads: int) -> None:
-    # A thread's first question gives it the process's count, which would undo an earlier setting.
-    torch.get_num_threads()
-    torch.set_num_threads(threads)
-    # Attention gives some weights under 1e-38, which add nothing and take the processor many times as long.
-    torch.set_flush_denormal(True)
 
 
 def _has_wide_kernels() -> bool:
