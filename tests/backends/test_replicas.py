@@ -67,7 +67,7 @@ def test_torch_gives_the_states_and_logits_of_transformers_with_either_kernels(w
     from earwitness.backends import torch_network
 
     if not wide:
-        monkeypatch.setattr(torch_network, "_has_wide_kernels", lambda: False)
+        monkeypatch.setattr(torch_network, "suits_onednn", lambda: False)
     ours, theirs, samples = open_model(TINY, TORCH)._loaded(), whisper._loaded(), read_speech[0][0]
     with torch.inference_mode():
         states = theirs.encode(samples)

@@ -21,6 +21,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from earwitness.backends.products import suits_onednn
 from earwitness.backends.replicas import EncodedWindow, Replicas
 from earwitness.backends.threads import replica_pool
 from earwitness.core.models import Samples
@@ -79,11 +80,6 @@ class TorchNetwork(Replicas):
         return [written.get(row) for row in range(len(windows))]
 
 
-def _has_wide_kernels() -> bool:
-    """oneDNN uses AVX-512 on any maker's processor. Without those instructions, torch's usual library is faster."""
-    # The operators are not in torch's documented interface, so a later release may lack them.
-    is_carried = all(hasattr(torch.ops.mkldnn, name) for name in ("_linear_pointwise", "_reorder_linear_weight"))
-    return is_carried and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _under(weights: Weights, prefix: str) -> Weights:
@@ -94,7 +90,8 @@ class _Product:
     """A linear layer over the rows of a matrix. `rows` is about how many it will be given."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, rows: int) -> None:
-        self._bias, self._packed = bias, _has_wide_kernels()
+        self._bias = bias
+        self._packed = suits_onednn() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
         self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if self._packed else weight
 
     @classmethod
