@@ -228,6 +228,13 @@ def test_spelling_can_flag_early_but_a_clearance_hears_every_clip_with_a_choice_
     assert replace(quick, reason=None) == replace(whole, reason=None)
 
 
+def test_a_corpus_with_no_choice_of_spelling_is_not_called_normalised(tmp_path):
+    pairs = [(said.replace("mister ", ""),) * 2 for said, _ in sentences(3, seed=3)]
+    corpus = write_corpus(tmp_path / "plain.jsonl", pairs, hum=True)
+    result = audit(corpora=[corpus], models=[Honest("unasked")], probes=["orthography"], quick=True)
+    assert codes(rows(result, "switch_rate")["unasked"].reason) == ["no_spelling_both_ways"]
+
+
 def test_a_sealed_corpus_releases_a_quick_result_that_says_so(toy, tmp_path, monkeypatch):
     key = keys.new_key()
     (tmp_path / "key.txt").write_text(key)

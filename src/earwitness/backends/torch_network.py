@@ -80,8 +80,6 @@ class TorchNetwork(Replicas):
         return [written.get(row) for row in range(len(windows))]
 
 
-
-
 def _under(weights: Weights, prefix: str) -> Weights:
     return {name.removeprefix(f"{prefix}."): value for name, value in weights.items() if name.startswith(f"{prefix}.")}
 

@@ -71,7 +71,10 @@ class Spelling:
 
     def can_probe(self, model: str) -> bool:
         hypotheses = self.predictions.hypotheses.get(model)
-        return not self.normalised and hypotheses is not None and not looks_normalised(hypotheses.values())
+        if self.normalised or hypotheses is None:
+            return False
+        # A quick audit transcribes nothing where no clip has a choice, and no text is not normalised text.
+        return not (hypotheses and looks_normalised(hypotheses.values()))
 
     def uses(self, model: str) -> list[Use]:
         if model not in self._uses:
