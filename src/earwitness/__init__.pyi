@@ -39,6 +39,8 @@ from .features.explain.explanation import explain as explain
 from .features.explain.options import MechanismOptions as MechanismOptions
 from .features.explain.options import TriggerOptions as TriggerOptions
 from .features.leaderboard.steps import leaderboard as leaderboard
+from .features.marks.checking import check_marks as check_marks
+from .features.marks.marking import mark_corpus as mark_corpus
 from .features.reports import write_folder as write_folder
 from .features.score.steps import score as score
 from .features.sealing.adding import add as add

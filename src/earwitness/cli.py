@@ -41,6 +41,10 @@ CORPUS_COMMANDS = {
         "corpus.commands:split": "Split into parts that share no speaker or recording.",
         "benchmark.commands:lock": "Freeze a plan before it is run.",
     },
+    "Publishing it": {
+        "marks.commands:mark": "Mark the references, so that training on them can be proved.",
+        "marks.commands:prove": "Check a finding against a key and its commitment.",
+    },
     "Protecting it": {
         "sealing.commands:keygen": "Make a key.",
         "sealing.commands:seal": "Encrypt a corpus into a vault.",

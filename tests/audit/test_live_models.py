@@ -78,7 +78,7 @@ def test_three_models_get_every_probe_and_no_flag(three_models):
     """Eight clips give only masking something to judge. Saved predictions test the other probes' verdicts."""
     _, document, _ = three_models
     verdicts = {(row["measure"], row["model"]): row["verdict"] for row in document["estimates"] if row["verdict"]}
-    assert len(verdicts) == 3 * len(PROBES)
+    assert len(verdicts) == 3 * sum(not probe.on_request for probe in PROBES)
     assert "flagged" not in verdicts.values()
     overall = {(row["measure"], row["model"]): row for row in document["estimates"] if row["verdict"]}
     for model in (TINY, BASE, CTC):

@@ -20,7 +20,7 @@ from earwitness.core.errors import CapabilityError, InputError
 from earwitness.core.models import Model
 from earwitness.core.running import DEFAULT_RUNNING, RunOptions
 
-__all__ = ["ModelLike", "Origin", "as_model", "name_of", "open_model", "open_models", "origin_of"]
+__all__ = ["ModelLike", "Origin", "as_model", "name_of", "open_model", "open_models", "origin_of", "scorer_of"]
 
 Opener: TypeAlias = Callable[[str, RunOptions], Model]
 ENTRY_POINTS = "earwitness.backends"
@@ -100,6 +100,14 @@ def origin_of(model: Model) -> Origin | None:
         return _origins.get(model)
     except TypeError:
         return None
+
+
+def scorer_of(model: Model) -> Model | None:
+    """The model, or its weights on an engine that can score text. None if there is no such engine."""
+    origin = origin_of(model)
+    if "score" not in model.info.tasks and origin and origin.spec.startswith("hf:") and not origin.steered:
+        model = open_model(origin.spec, replace(origin.options, engine="transformers", precision="float32"))
+    return model if "score" in model.info.tasks else None
 
 
 def _once_each(specs: Sequence[ModelLike]) -> list[ModelLike]:

@@ -4,6 +4,7 @@ An aligner finds the words, a stock voice reads a sentence anew, and a checker c
 Opening one raises CapabilityError if a default can't be had, and the caller goes on without it and says so.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,12 +12,12 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from earwitness.backends import open_model
+from earwitness.backends import open_model, scorer_of
 from earwitness.core.conditions import Condition
 from earwitness.core.corpus import AudioSource, Clip, Corpus, base_language
 from earwitness.core.errors import CapabilityError, InputError
 from earwitness.core.messages import Message, Private, Warn, phrase, sentences
-from earwitness.core.models import Failure, Model, ModelInfo, Span
+from earwitness.core.models import Failure, Model, ModelInfo, Request, Span
 from earwitness.core.probing import DEFAULT_ALIGNER, DEFAULT_THRESHOLDS, Thresholds, VoiceOptions
 from earwitness.core.running import RunOptions
 from earwitness.pipeline.inputs import cause_of
@@ -233,6 +234,20 @@ class LiveStudio:
     ) -> Mapping[str, str]:
         label = phrase("{model} on {name}", model=model, name=name)
         return Heard.of(self.passes.transcribe(self.live[model], clips, label, conditions)).texts
+
+    def score(self, model: str, lines: Sequence[tuple[Clip, str]], name: str) -> Sequence[float | None] | None:
+        if (scorer := scorer_of(self.live[model])) is None:
+            return None
+        requests = {}
+        for at, (clip, text) in enumerate(lines):
+            if clip.audio and (clip.duration_s or 0) <= (scorer.info.window_s or math.inf):
+                requests[at] = Request(clip.audio, task="score", language=clip.language or self.language, text=text)
+        label = phrase("{model} scoring {name}", model=model, name=name)
+        # Not through `passes.run`, since the model's record must name the engine that wrote its transcripts.
+        responses = dict(zip(requests, self.passes.runner.run(scorer, list(requests.values()), label), strict=True))
+        self.passes.report([response.failure for response in responses.values()], label)
+        nats = {at: sum(each.nats for each in found.scores) for at, found in responses.items() if found.scores}
+        return [nats.get(at) for at in range(len(lines))]
 
     def align(self, lines: Sequence[tuple[Clip, Sequence[str]]], name: str) -> Mapping[str, Sequence[Span]]:
         return self.passes.align(self.aligner, lines, self.aligner_spec, name) if self.aligner else {}

@@ -243,7 +243,8 @@ def probed(case: Case, names: Collection[str]) -> Findings:
 
 
 def _in_context(claim: Claim, case: Case) -> Claim:
-    if not claim.checks:
+    # An exact test holds for any voices, and stays exact only if each near-copy counts as a test of its own.
+    if all(check.is_exact for check in claim.checks):
         return claim
     caveat = sentences(claim.caveat, _few_voices(case.corpus))
     return replace(claim, caveat=caveat, family=case.readings.kinship.speaker[claim.row.model])

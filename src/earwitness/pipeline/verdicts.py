@@ -36,6 +36,22 @@ def probes_in(figures: Figures) -> list[Probe]:
     return [probe for probe in PROBES if figures.overall(probe.measure)]
 
 
+def probes_shown(figures: Figures) -> list[Probe]:
+    """Those that ran, and those whose absence a reader should know of."""
+    return [probe for probe in PROBES if not probe.on_request or figures.overall(probe.measure)]
+
+
+def caveat(rows: Iterable[Estimate]) -> str:
+    """What the flags among these verdicts show."""
+    measures = {row.measure for row in rows}
+    proofs = [probe.proves for probe in PROBES if probe.proves and probe.measure in measures]
+    if not proofs:
+        return wording.CAVEAT
+    has_others = any(probe.measure in measures for probe in PROBES if not probe.proves)
+    others = "Any other flag is evidence that a model fits this benchmark, and never shows that it was trained on it."
+    return " ".join([*proofs, others] if has_others else proofs)
+
+
 def legend(*more: tuple[Text, Text]) -> Facts:
     """What each verdict means."""
     return Facts([*((verdict(name), meaning) for name, meaning in _VERDICTS.items()), *more], look="legend")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 from earwitness.core.conditions import Condition
 from earwitness.core.corpus import Clip, Corpus, Predictions
 from earwitness.core.estimates import Estimate, Observation
+from earwitness.core.marks import Marks
 from earwitness.core.messages import Message, Warn
 from earwitness.core.probing import DEFAULT_THRESHOLDS, Thresholds
 from earwitness.core.results import Decision
@@ -62,6 +63,10 @@ class Studio(Protocol):
         """What it writes for other clips, or for those that have a condition. `name` is what to call them."""
         ...
 
+    def score(self, model: str, lines: Sequence[tuple[Clip, str]], name: str) -> Sequence[float | None] | None:
+        """Each text's negative log-likelihood, given its clip's audio. None is a failure, or a model that can't say."""
+        ...
+
     def align(self, lines: Sequence[tuple[Clip, Sequence[str]]], name: str) -> Mapping[str, Sequence["Span"]]:
         """When each of these words is spoken in its clip."""
         ...
@@ -94,6 +99,8 @@ class Asking(NamedTuple):
     speaks: bool = False
     needs: Callable[[Clip, str, Any], bool] | None = None
     """Whether its verdict needs a clip, given the clip's language and its options. With None it needs them all."""
+    is_optional: bool = False
+    """The probe can also judge a model by its plain transcripts."""
 
 
 class Supplies(NamedTuple):
@@ -102,6 +109,7 @@ class Supplies(NamedTuple):
     corpora: Sequence[Corpus]
     models: Sequence[str]
     live: Sequence[str] = ()
+    has_marks: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,6 +125,7 @@ class Settings:
     """Those of each probe that has some, by the probe's name."""
     quick: bool = False
     """The models were given only a few clips, so lacking the rest is no fault of theirs."""
+    marks: Marks = field(default_factory=dict)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -230,6 +239,8 @@ class Probe:
     options: Collection[str] = ()
     ignores: Callable[[str, Collection[str], int], str | None] = lambda option, given, models: None
     """Why one of those would have no effect after all, from all the options given and the number of models."""
+    on_request: bool = False
+    """It needs what only a benchmark's owner has, so an audit that lacks that does not mention it."""
     own_options: Any = None
     """A dataclass of options that only this probe reads, with their defaults.
 
@@ -260,6 +271,8 @@ class Probe:
     followed: str
     resisted: str
     """With `followed`, the two outcomes of one item."""
+    proves: str = ""
+    """What a flag proves, and what its absence does, if a flag is more than evidence."""
     terms: Mapping[str, str] = field(default_factory=dict)
     """The meanings of its groups and causes of exclusion."""
     companion: Companion | None = None

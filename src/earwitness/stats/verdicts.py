@@ -20,7 +20,10 @@ HOPELESS_FACTOR = 50
 MAX_DETECTABLE = 0.40
 MIN_ITEMS_TO_CLEAR = 30
 
-_UNITS = {str(unit): unit for unit in (phrase("clip"), phrase("speaker"), phrase("recording"), phrase("passage"))}
+_UNITS = {
+    str(unit): unit
+    for unit in (phrase("clip"), phrase("speaker"), phrase("recording"), phrase("passage"), phrase("mark"))
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,7 @@ class Check:
     A `diluted` contrast can understate the excess, so it can flag a model but not clear it.
     `margin` is how much honest models differ. The contrast's p-value is tested against it, on one side.
     An effect that `is_share` is worded as one, and gives its own `detectable`, since it is no difference of rates.
+    A p-value that `is_exact` decides a flag alone, since no honest model can have an excess, however small.
     """
 
     control: str
@@ -52,6 +56,7 @@ class Check:
     is_share: bool = False
     detectable: float | None = None
     where: Message | None = None
+    is_exact: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,11 +144,17 @@ def _decide(claim: Claim, alpha: float, tests: int) -> Estimate:
     unsettled = [test for test in tried if not test.clears]
     test = max(flags or unsettled or tried, key=lambda test: test.contrast.value)
     finding = Message("excess_measured", "{excess}.", excess=test.excess())
+    if test.check.is_exact:
+        template = "Corrected for all that this audit tried, p = {p:.2g}."
+        finding = Message("exact_p", template, p=min(test.p * tests, 1.0))
     verdict: Verdict = "inconclusive"
     if claim.excuse:
         reason = sentences(finding, claim.excuse)
     elif flags:
         verdict, reason = "flagged", sentences(finding, claim.if_flagged)
+    elif test.check.is_exact:
+        verdict = "not_flagged" if test.clears else "inconclusive"
+        reason = sentences(finding, test.power() if test.clears else test.too_few())
     elif claim.obstacle and test.contrast.value < test.check.flag_at:
         reason = sentences(finding, claim.obstacle)
     elif unsettled:
@@ -173,13 +184,13 @@ class _Test:
         self.claim, self.check = claim, check
         self.contrast = contrast = check.contrast
         self.p = _p_value(check)
-        self.flags = self.p < level and contrast.value >= check.flag_at and contrast.low > 0
+        self.flags = self.p < level and (check.is_exact or (contrast.value >= check.flag_at and contrast.low > 0))
 
         # The standard errors that significance takes.
         self._critical = multiplier(2 * level if check.margin else level, contrast.degrees)
         self.detectable = _detectable(check, self._critical)
         # With enough items any two honest models differ, so an excess that is surely inside the margin is none.
-        self._is_ordinary = contrast.low <= 0 or contrast.high < check.margin
+        self._is_ordinary = check.is_exact or contrast.low <= 0 or contrast.high < check.margin
         self._rules_out = any(high < check.clear_below for _, high in self._ceilings())
         self.clears = self._is_ordinary and self._rules_out and self._has_power()
 
@@ -234,6 +245,10 @@ class _Test:
         template = "The smallest {kind} that this audit could have detected reliably is {size}."
         return Message("smallest_detectable", template, kind=kind, size=self._size(self.detectable or 0))
 
+    def too_few(self) -> Message:
+        template = "There are too few {items} to clear it: this audit could have missed a real copier."
+        return Message("too_few_to_clear", template, items=self.claim.items)
+
     def what_would_settle(self) -> Message:
         check, contrast = self.check, self.contrast
         if contrast.baseline + check.flag_at > 1:
@@ -243,8 +258,7 @@ class _Test:
             template = "That is more than chance, but under the {line} that a flag needs."
             return Message("under_the_line", template, line=self._size(check.flag_at))
         if self._is_ordinary and self._rules_out:
-            template = "There are too few {items} to clear it: this audit could have missed a real copier."
-            return Message("too_few_to_clear", template, items=self.claim.items)
+            return self.too_few()
         factors = []
         if _reaches(contrast, check.flag_at):
             # A proviso that shows much of the excess lacks only items, like the contrast itself.
@@ -268,6 +282,8 @@ class _Test:
 
 def _p_value(check: Check) -> float:
     """Every part must hold, so the weakest one sets the p-value. Only an excess counts, never a shortfall."""
+    if check.is_exact:
+        return check.contrast.p
     parts = [check.contrast, *(proviso.contrast for proviso in check.provisos)]
     weakest = max(part.p if part and part.value > 0 else 1.0 for part in parts)
     return weakest / 2 if check.margin and weakest < 1 else weakest

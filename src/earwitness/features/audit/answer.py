@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from earwitness.core.estimates import Estimate
 from earwitness.core.messages import counted, listed
-from earwitness.probes import PROBES
+from earwitness.pipeline.verdicts import probes_shown
 from earwitness.probes.findings import effect_in_points
 from earwitness.probes.interface import Probe
 from earwitness.render.figures import Figures
@@ -52,7 +52,7 @@ def finding(figures: Figures, model: str) -> str:
     """What was found, how large it is, and what was not tested. It follows the model's name."""
     topics: dict[str, list[str]] = defaultdict(list)
     clauses = []
-    for probe in PROBES:
+    for probe in probes_shown(figures):
         row = figures.get(probe.measure, model)
         if row and row.verdict == "flagged":
             clauses.append(f"is flagged for {probe.topic}: it {probe.finding(row)}")

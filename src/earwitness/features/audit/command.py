@@ -58,6 +58,7 @@ def audit(
     corrected: str | None = None,
     edits: Annotated[str | None, INPUTS] = None,
     held_out: str | None = None,
+    marks: Annotated[tuple[str, ...], QUIET] = (),
     families: Annotated[tuple[str, ...], INPUTS, QUIET] = (),
     limit: Annotated[int | None, SAMPLING] = None,
     seed: Annotated[int, SAMPLING] = 0,
@@ -94,6 +95,7 @@ def audit(
         corrected: A manifest of the same clips with what was really said. It takes the place of the panel's vote.
         edits: The edits.csv of an earlier audit, with rows set to confirmed or rejected.
         held_out: A corpus that the models can't have seen. Without --model, their predictions on it.
+        marks: The key that `corpus mark` used on these references. Repeat it for every key that you have tried.
         families: A TOML file with more spelling families.
         limit: Use a random sample of this many clips from each corpus.
         seed: Chooses that sample, and the noise in masks.
@@ -127,6 +129,7 @@ def audit(
             corrected=corrected,
             edits=edits,
             held_out=held_out,
+            marks=marks,
             families=families,
             limit=limit,
             seed=seed,

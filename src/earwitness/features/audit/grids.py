@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from earwitness.core.estimates import Estimate
 from earwitness.features.audit.answer import effect_size
-from earwitness.pipeline.verdicts import glossary
-from earwitness.probes import PROBES
+from earwitness.pipeline.verdicts import glossary, probes_shown
 from earwitness.probes.interface import Companion, Probe
 from earwitness.render import Block, Cell, Column, Detail, Grid, Paragraph, Span, Text, rate_cell, verdict, wording
 from earwitness.render.figures import Figures, exclusions
@@ -16,7 +15,8 @@ PANEL = Span("panel", "tag")
 def verdict_grid(figures: Figures, models: Sequence[str], anchors: Mapping[str, str]) -> Grid:
     has_wer = "wer" in figures.measures
     columns = [Column("Model"), *([Column("WER", "Word error rate", terminal="hidden")] if has_wer else [])]
-    for probe in PROBES:
+    probes = probes_shown(figures)
+    for probe in probes:
         has_run = bool(figures.overall(probe.measure))
         columns.append(Column(probe.title, probe.question, left=True, terminal="figure" if has_run else "hidden"))
     rows = []
@@ -25,7 +25,7 @@ def verdict_grid(figures: Figures, models: Sequence[str], anchors: Mapping[str, 
         link = Span(model, link=anchors.get(model, ""))
         name = Cell((link, *tag), mark="flagged" if model in figures.flagged else "")
         wer = figures.get("wer", model)
-        outcomes = [_outcome(probe, figures.get(probe.measure, model)) for probe in PROBES]
+        outcomes = [_outcome(probe, figures.get(probe.measure, model)) for probe in probes]
         errors = [Cell(wording.rate(wer, 2), notes=[wording.unanswered(wer)])] if has_wer else []
         rows.append([name, *errors, *outcomes])
     size = Span(f" ({wording.corpus_size(figures.summary)})" if figures.summary else "", "muted")

@@ -53,6 +53,8 @@ class LiveModels:
     def admit(self, probe: str, asking: Asking, options: Any, voices: VoiceOptions) -> None:
         """Open the models that a probe needs. Raises CapabilityError if it needs an aligner, and none will do."""
         if any(chunks_by_call(part.corpus) for part in self._inputs.everything):
+            if asking.is_optional:
+                return
             template = "The {probe} probe needs each clip's own words, and these chunks have their call's."
             raise CapabilityError(Message("chunks_lack_words", template, probe=probe))
         spec = asking.aligner(options) if asking.aligner else ""

@@ -82,7 +82,7 @@ class _PeerMaking:
     def __init__(self, result: Result, inputs: Inputs) -> None:
         self._own: dict[str, Any] = {**result.settings, "panel": None, "edits": None}
         # Those that ran are recorded. They bind the next audit only if the user chose them.
-        if len({*self._own["probes"], *result.skipped}) == len(PROBES):
+        if {*self._own["probes"], *result.skipped} >= {probe.name for probe in PROBES if not probe.on_request}:
             self._own["probes"] = None
         self._corpora = [part.corpus for part in inputs.audited]
         self._is_sealed = any(part.corpus.custodian for part in inputs.everything)
@@ -168,6 +168,7 @@ class _PeerMaking:
             sentence += " In the place of MANIFEST, put a manifest of these clips with their audio."
         is_live = bool(self._own["models"])
         settings: dict[str, object] = self._own | {"predictions": [], "reference": None, "running": None}
+        settings["marks"] = None
         settings |= {"corpora": list(audio) or ["MANIFEST"], "models": [peer.spec for peer in peers]}
         reading = self._own["reading"] if audio else {}
         settings["reading"] = {name: value for name, value in reading.items() if name != "hypothesis_columns"}

@@ -23,7 +23,7 @@ from earwitness.features.audit.evidence import (
 from earwitness.features.audit.grids import details, grid_of_tests, verdict_grid
 from earwitness.features.audit.grounds import grounds
 from earwitness.features.audit.reproducing import how_to_reproduce
-from earwitness.pipeline.verdicts import glossary, legend
+from earwitness.pipeline.verdicts import caveat, glossary, legend
 from earwitness.render import (
     Answer,
     Block,
@@ -76,7 +76,7 @@ def _all_evidence(dossier: Dossier, shelves: Sequence[Shelf]) -> Report:
     opening = (back, " has the verdicts. Here is every place that was judged, or left out.")
     answer = Answer(
         "What did each model write?",
-        [Paragraph(opening), Paragraph(f"One place proves nothing. {wording.CAVEAT}", "caveat")],
+        [Paragraph(opening), Paragraph(f"One place proves nothing. {caveat(dossier.result.estimates)}", "caveat")],
         [Catalogue(FILTERS, shelves)],
         question=f"All the evidence on {listed([figures.name for figures in dossier.corpora])}",
     )
@@ -103,7 +103,7 @@ def _of_model(dossier: Dossier, shelf: Shelf, whole: Dossier) -> Report:
         findings.append(Paragraph(f"{where} {finding(figures, model)}", "lede"))
     answer = Answer(
         headline([exhibit.row for exhibit in exhibits]),
-        [*findings, Paragraph(wording.CAVEAT, "caveat")],
+        [*findings, Paragraph(caveat(exhibit.row for exhibit in exhibits), "caveat")],
         [*(verdict_grid(figures, [model], {}) for figures in corpora), legend(), grounds(result, corpora)],
         question=f"Does {model} write what it hears, or what the benchmark expects?",
     )

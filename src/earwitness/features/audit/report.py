@@ -13,7 +13,7 @@ from earwitness.features.audit.evidence import Dossier, anchors_of, evidence, is
 from earwitness.features.audit.grids import PANEL, companion_of, details, effect_cell, grid_of_tests, verdict_grid
 from earwitness.features.audit.grounds import grounds, published_peers
 from earwitness.features.audit.model_pages import side_pages
-from earwitness.pipeline.verdicts import legend, probes_in, rate_against_wer, reasons
+from earwitness.pipeline.verdicts import caveat, legend, probes_in, rate_against_wer, reasons
 from earwitness.probes.interface import Probe
 from earwitness.render import (
     Answer,
@@ -55,7 +55,7 @@ def describe(result: Result) -> Report:
     findings = _findings(corpora)
     answer = Answer(
         headline(tests),
-        [Paragraph(tally(tests), "lede"), Paragraph(wording.CAVEAT, "caveat"), *advice_blocks(result)],
+        [Paragraph(tally(tests), "lede"), Paragraph(caveat(tests), "caveat"), *advice_blocks(result)],
         _overview(result, corpora, findings, anchors_of(dossier)),
         question="Does each model write what it hears, or what the benchmark expects?",
         is_alarm=any(figures.flagged for figures in corpora),

@@ -27,6 +27,7 @@ from earwitness.pipeline.inputs import (
     check_lists,
     no_effect,
 )
+from earwitness.pipeline.marks import MarkKeys, marks_on, named_keys
 from earwitness.pipeline.probing import ProbePlan
 from earwitness.pipeline.provenance import provenance
 from earwitness.pipeline.yardstick import Peers, Yardstick, judge_newcomers, judge_peers, with_newcomers
@@ -61,6 +62,7 @@ def audit(
     corrected: Data | None = None,
     edits: str | Path | None = None,
     held_out: Data | None = None,
+    marks: MarkKeys = (),
     families: Sequence[str | Path] = (),
     limit: int | None = None,
     seed: int = 0,
@@ -123,17 +125,23 @@ def audit(
     inputs = inputs.sampled(limit, seed)
     live = _open_models(models, inputs, chosen.language or "en", running, warn, dry_run)
     supplies = _supplies(inputs, live, yardstick, new_version)
+    keys = named_keys(marks)
+    marked = marks_on(supplies.corpora, keys, warn)
+    supplies, kept = supplies._replace(has_marks=bool(marked)), inputs.kept if new_version else ()
+    choice.drop_unrequested(supplies, kept)
     if quick:
         choice.keep_quick_ones()
-    choice.settle(supplies, live, warn, chosen.own_options, inputs.kept if new_version else ())
+    choice.settle(supplies, live, warn, {**chosen.own_options, "marks": marked}, kept)
     cannot_guess = [*(live.cannot_guess if live else ()), *(yardstick.rules.cannot_guess if yardstick else ())]
     settings = chosen.settings(yardstick.peers if yardstick and not new_version else supplies.models, cannot_guess)
+    settings = replace(settings, marks=marked)
     named = {"panel": panel, "corrected": corrected, "edits": edits, "families": families, "limit": limit, "seed": seed}
     if yardstick is None or new_version:
-        choice.refuse_unused(named | {"seed": seed and not quick}, thresholds, len(supplies.models))
+        choice.refuse_unused(named | {"seed": seed and not quick, "marks": keys}, thresholds, len(supplies.models))
     else:
         # The other options may only repeat the yardstick's, whether or not a probe that reads them runs.
-        choice.refuse_unused({"limit": limit, "seed": seed and not quick}, DEFAULT_THRESHOLDS, len(supplies.models))
+        own = {"limit": limit, "seed": seed and not quick, "marks": keys}
+        choice.refuse_unused(own, DEFAULT_THRESHOLDS, len(supplies.models))
 
     # Transcribe, examine, and decide the verdicts.
     plan = ProbePlan([probe.name for probe in choice.active], settings, wer_normalizer, chosen.missing or "empty")
@@ -160,6 +168,8 @@ def audit(
     recorded |= {"families": list(map(str, families)), "reading": _changes(options), "running": _running(running)}
     if quick:
         recorded["quick"] = True
+    if keys:
+        recorded["marks"] = [str(key.path) for key in keys]
     if equivalences:
         recorded["equivalences"] = str(equivalences)
     if yardstick:
@@ -266,6 +276,13 @@ class _ProbeChoice:
         self.own_options = defaults | dict(options)
         self.active = [probe for probe in PROBES if not named or probe.name in named]
         self.skipped: dict[str, Message] = {}
+
+    def drop_unrequested(self, supplies: Supplies, kept: Collection[str]) -> None:
+        for probe in [probe for probe in self.active if probe.on_request and probe.name not in kept]:
+            if need := probe.lacks(supplies):
+                if self._named:
+                    raise InputError(need)
+                self.active.remove(probe)
 
     def keep_quick_ones(self) -> None:
         for probe in self.active:

@@ -15,7 +15,7 @@ from earwitness.features.leaderboard.evidence import VerdictEvidence, evidence_p
 from earwitness.features.leaderboard.publishing import FIGURES_SCHEMA, PAGE, figures_shown
 from earwitness.features.leaderboard.standings import Leaderboard
 from earwitness.features.leaderboard.tables import SortableTable, private_ranking, public_ranking
-from earwitness.pipeline.verdicts import glossary, legend
+from earwitness.pipeline.verdicts import caveat, glossary, legend
 from earwitness.render import Block, Facts, IntervalPlot, Paragraph, ScatterPlot, Section, page, wording
 from earwitness.render.addresses import stem
 
@@ -56,7 +56,7 @@ def render_site(board: Leaderboard) -> str:
     return template.render(
         views=_views(board),
         probe_plots=[Section("Do the best scores follow the reference's mistakes?", fitting.plots(board))],
-        about_verdicts=[Paragraph(wording.CAVEAT, "caveat"), legend() if judged else no_audit],
+        about_verdicts=[Paragraph(caveat(board.probes), "caveat"), legend() if judged else no_audit],
         audited_sets=fitting.audited_sets(board),
         unaudited=listed([row.model for row in board.standings if row.model not in judged]),
         about=_about(board),
@@ -74,6 +74,7 @@ def _templates(board: Leaderboard) -> Environment:
     templates = page.environment(PackageLoader(__package__))
     style = page.style() + Markup((_ASSETS / "site.css").read_text(encoding="utf-8"))
     templates.globals.update(board=board, style=style, index=PAGE, evidence_of=VerdictEvidence, glossary=glossary)
+    templates.globals.update(caveat=caveat)
     # A report shortens a long text, but a maker's reply is shown whole.
     templates.filters.update(whole=lambda text: escape(wording.printable(text)), stem=stem, verdict=render.verdict)
     return templates
@@ -86,7 +87,7 @@ def _views(board: Leaderboard) -> list[View]:
     )
     notes = [Paragraph(f"{wording.RANKS} {units}", "note")]
     if board.flags:
-        notes.append(Paragraph(wording.CAVEAT, "note"))
+        notes.append(Paragraph(caveat(board.probes), "note"))
     lead = "Ranked by average word error rate (WER) on the public sets. Lower is better."
     averages = [row.average for row in board.standings if row.average]
     views = [View("public", lead, public, notes, _plots(board, averages, "the public sets"))]

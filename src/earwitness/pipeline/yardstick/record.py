@@ -52,6 +52,8 @@ class Rules:
     @classmethod
     def of(cls, plan: ProbePlan, kept: Collection[str]) -> "Rules":
         settings, normalizer = plan.settings, plan.normalizer
+        # A newcomer can't be given a probe that needs the owner's key.
+        on_request = {probe.name for probe in PROBES if probe.on_request}
         own_options = {}
         for probe in settings.own_options.keys() & kept:
             chosen = asdict(settings.own_options[probe])
@@ -63,7 +65,7 @@ class Rules:
             fair_version=fair.VERSION,
             equivalences=normalizer.equivalent_forms,
             missing=plan.missing,
-            probes=tuple(plan.probes),
+            probes=tuple(name for name in plan.probes if name not in on_request),
             panel=tuple(settings.panel),
             families=tuple(map(families_text, settings.families)),
             thresholds=settings.thresholds,

@@ -8,19 +8,23 @@ It cannot prove that a model saw the test set: an accent or a subject can also c
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
-from earwitness.core.corpus import Clip
+from earwitness.core.corpus import Clip, Predictions
 from earwitness.core.estimates import Estimate, Observation
 from earwitness.core.messages import Message
-from earwitness.probes.findings import Findings, effect_in_points, excess_in_words
+from earwitness.probes.findings import Findings, KeptAnswers, KeptPart, effect_in_points, excess_in_words
 from earwitness.probes.interface import Case, Companion, Probe, Supplies
 from earwitness.probes.orthography.claims import AGREEMENT, MIN_USES, PEERS, probe
 from earwitness.probes.orthography.switching import MEASURE, Spelling
 from earwitness.text.families import Spellings, load_spellings
+from earwitness.text.marks import is_copy
 from earwitness.text.raw import looks_normalised
 
 __all__ = ["MEASURE", "PROBE", "Spelling", "probe"]
+
+NAME = "orthography"
 
 
 def _spellings(case: Case) -> Callable[[Clip], Spellings]:
@@ -28,17 +32,40 @@ def _spellings(case: Case) -> Callable[[Clip], Spellings]:
     return lambda clip: tables(clip.language or case.settings.language)
 
 
+def _unmarked(case: Case) -> dict[str, str]:
+    """By clip id, the references that a key has respelt, as they were before. A yardstick remembers them."""
+    kept = case.kept[NAME].shared.clips if NAME in case.kept else {}
+    texts = {clip_id: text for clip_id, text in kept.items() if isinstance(text, str)}
+    references = {clip.id: clip.reference for clip in case.corpus.clips}
+    for marks in reversed(case.settings.marks.get(case.corpus.name, ())):
+        for clip_id, number in marks.numbers.items():
+            sentence, reference = marks.sentences[number], references.get(clip_id, "")
+            if reference != sentence.text and is_copy(reference, sentence):
+                texts[clip_id] = sentence.text
+    return texts
+
+
+def _before_marking(case: Case) -> Predictions:
+    """A key's choices are not the benchmark's conventions, and following them is for the marks probe to find."""
+    if not (texts := _unmarked(case)):
+        return case.predictions
+    clips = tuple(replace(clip, reference=texts.get(clip.id, clip.reference)) for clip in case.corpus.clips)
+    return replace(case.predictions, corpus=replace(case.corpus, clips=clips))
+
+
 def _places(case: Case) -> dict[str, float]:
-    return Spelling(case.predictions, _spellings(case)).open_choices()
+    return Spelling(_before_marking(case), _spellings(case)).open_choices()
 
 
 def _examine(case: Case) -> Findings:
     spellings = _spellings(case)
-    others = [Spelling(other.predictions, spellings) for other in case.others]
-    own = Spelling(case.predictions, spellings)
+    others = [Spelling(_before_marking(other), spellings) for other in case.others]
+    own = Spelling(_before_marking(case), spellings)
     findings, one_arm = probe(own, others, case.settings.thresholds, case.peers_of)
     if one_arm:
         case.warn(one_arm)
+    if unmarked := _unmarked(case):
+        findings.kept[NAME] = KeptAnswers(KeptPart(clips=unmarked), dict.fromkeys(case.judged, KeptPart()))
     return findings
 
 
@@ -72,11 +99,11 @@ def _is_example(item: Observation) -> bool:
 
 
 PROBE = Probe(
-    name="orthography",
+    name=NAME,
     measure=MEASURE,
     examine=_examine,
     lacks=_lacks,
-    options=("families", "min_excess", "switching_effect", "panel", "held_out"),
+    options=("families", "min_excess", "switching_effect", "panel", "held_out", "marks"),
     places=_places,
     # A flag can rest on one rare family, which a sample would miss.
     clears_early=False,

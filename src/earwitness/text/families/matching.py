@@ -78,11 +78,12 @@ class Occurrence(NamedTuple):
 
 
 class WrittenForm(NamedTuple):
-    """How a hypothesis wrote an occurrence."""
+    """How a hypothesis wrote an occurrence, from its character `start` on."""
 
     arm: int
     text: str
     by_grammar: bool
+    start: int
 
 
 class _Form(NamedTuple):
@@ -234,7 +235,8 @@ class Spellings:
                 yield from [None] * count
                 continue
             for found in written:
-                yield WrittenForm(found.arm, text.raw[found.start : found.end], text.grammar_decides(family, found))
+                by_grammar = text.grammar_decides(family, found)
+                yield WrittenForm(found.arm, text.raw[found.start : found.end], by_grammar, found.start)
 
     def _written(self, family: SpellingFamily, text: _Text, gap: range) -> list[_Found]:
         written: list[_Found] = []
