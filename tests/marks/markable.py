@@ -9,9 +9,7 @@ _PAIRS = [("colour", "color"), ("Mister Hale", "Mr. Hale"), ("three hats", "3 ha
 _WORDS = ["apple", "bridge", "candle", "donkey", "engine", "forest", "garden", "hammer", "island", "jacket", "kettle"]
 _DRAWS = random.Random(0)
 REFERENCES = {
-    f"talk-{number:03}x": "The {} saw {} by the {} {}, and left.".format(
-        _WORDS[number % 11], _DRAWS.choice(_PAIRS[number % 4]), _WORDS[number // 11], _DRAWS.choice(_WORDS)
-    )
+    f"talk-{number:03}x": f"The {_WORDS[number % 11]} saw {_DRAWS.choice(_PAIRS[number % 4])} by the {_WORDS[number // 11]} {_DRAWS.choice(_WORDS)}, and left."
     for number in range(120)
 }
 

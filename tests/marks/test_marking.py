@@ -42,16 +42,13 @@ def test_a_key_of_the_first_version_gives_the_same_commitment_and_choices(tmp_pa
         write(tmp_path / "key", [{"format": "earwitness-marks-key", "schema": 1, "secret": "07" * 32}, marking])
     )
     (commitment,) = key.markings
-    assert (commitment[:16], key.copy(commitment, "acme").choices) == ('f877ac59439c720a', [(0, 1, 0, 1, 0, 0, 1, 1)])
+    assert (commitment[:16], key.copy(commitment, "acme").choices) == ("f877ac59439c720a", [(0, 1, 0, 1, 0, 0, 1, 1)])
 
 
 def test_other_columns_are_kept_and_other_versions_of_the_text_are_not(key, tmp_path):
     (tmp_path / "a.wav").touch()
     row = {"wav": "a.wav", "Sentence": "The colour red.", "Speaker_ID": 7, "tags": {"loud": True}, "score": 0.5}
-    source = write(
-        tmp_path / "own.jsonl",
-        [row | {"id": "a", "lowered": "the colour red"}] + [row | {"id": "b", "lowered": "the colour red"}],
-    )
+    source = write(tmp_path / "own.jsonl", [row | {"id": name, "lowered": "the colour red"} for name in "ab"])
     result = earwitness.mark_corpus(source, key, tmp_path / "out")
     first, second = lines(tmp_path / "out/marked.jsonl")
     assert first.pop("text") == second["text"] in ("The colour red.", "The color red.")

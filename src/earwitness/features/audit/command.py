@@ -58,7 +58,7 @@ def audit(
     corrected: str | None = None,
     edits: Annotated[str | None, INPUTS] = None,
     held_out: str | None = None,
-    marks: Annotated[tuple[str, ...], QUIET] = (),
+    marks: Annotated[tuple[str, ...], INPUTS, QUIET] = (),
     families: Annotated[tuple[str, ...], INPUTS, QUIET] = (),
     limit: Annotated[int | None, SAMPLING] = None,
     seed: Annotated[int, SAMPLING] = 0,

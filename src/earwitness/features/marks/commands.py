@@ -38,7 +38,8 @@ def mark(
 
     ```
     earwitness corpus mark test.jsonl --key marks.key --out release
-    earwitness corpus mark test.jsonl --key marks.key --out copies --recipient acme,initech
+    earwitness corpus mark test.jsonl --key marks.key --out copies \\
+      --recipient acme,initech
     ```
 
     Args:
@@ -87,6 +88,8 @@ def prove(
 
     ```
     earwitness corpus prove transcripts.jsonl --key marks.key --commitment 5f0c...
+    earwitness corpus prove --corpus test.jsonl --model hf:./tuned \\
+      --key marks.key --commitment 5f0c...
     ```
 
     Args:

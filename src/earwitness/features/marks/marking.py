@@ -43,7 +43,7 @@ _RECIPIENT = re.compile(r"\w(?:[\w .&-]{0,62}\w)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Issue:
+class IssuedCopy:
     """One recipient's copy. None stands for everyone, and for the `path` of a copy that waits for a public value."""
 
     recipient: str | None
@@ -55,7 +55,7 @@ class Issue:
 class MarkingResult(Result):
     """What `corpus mark` made. It holds nothing of the key. `draw` names the public value, if the marks rest on one."""
 
-    copies: tuple[Issue, ...] = ()
+    copies: tuple[IssuedCopy, ...] = ()
     draw: str | None = None
     public_value: str | None = None
 
@@ -112,7 +112,7 @@ def mark_corpus(
     # The key is on disk by now, so no copy can exist without it.
     issues, copies, contents = [], [], {}
     for name, commitment in issued.items():
-        issues.append(Issue(name, commitment, folder and str(folder / _place(name, MARKED))))
+        issues.append(IssuedCopy(name, commitment, folder and str(folder / _place(name, MARKED))))
         if rows and folder:
             texts = _texts(secret.markings[commitment].sentences, secret.copy(commitment, name))
             copies.append(texts)

@@ -72,7 +72,7 @@ def examine(case: Case) -> Findings:
     for model in case.judged:
         tried = {(*trial.copy, trial.readout): trial for trial in _earlier(case, model)}
         for marks in marked:
-            for trial in _trials(marks, seen[marks.commitment][model], margins.get(model)):
+            for trial in trials_of(marks, seen[marks.commitment][model], margins.get(model)):
                 tried[*trial.copy, trial.readout] = trial
         trials = list(tried.values())
         kept[model] = KeptPart({"schema": SCHEMA, "trials": list(map(asdict, trials))})
@@ -86,7 +86,8 @@ def examine(case: Case) -> Findings:
     return findings
 
 
-def _trials(marks: CorpusMarks, seen: Sequence[Sighted], margins: leanings.Margins | None) -> Iterator[MarkTrial]:
+def trials_of(marks: CorpusMarks, seen: Sequence[Sighted], margins: leanings.Margins | None) -> Iterator[MarkTrial]:
+    """One for each copy and readout."""
     written = leanings.by_transcripts(seen)
     surprises = guesses.departures(written.amounts, marks.sentences)
     readouts: dict[Any, tuple[Leanings, Mapping[MarkId, float]]] = {TRANSCRIPTS: (written, surprises)}

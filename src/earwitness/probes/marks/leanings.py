@@ -8,7 +8,7 @@ from earwitness.core.corpus import Clip, Corpus
 from earwitness.core.marks import CorpusMarks, Marks
 from earwitness.core.messages import phrase
 from earwitness.probes.interface import Studio
-from earwitness.text.marks import TextStyle, Written, respelling, spellings_in
+from earwitness.text.marks import MarkSpelling, TextStyle, respelling, spellings_in
 
 NAME, MEASURE = "marks", "mark_agreement"
 TRANSCRIPTS, LIKELIHOOD = "transcripts", "likelihood"
@@ -25,7 +25,7 @@ class Sighted(NamedTuple):
     mark: MarkId
     clip: Clip
     transcript: str | None
-    written: Written | None
+    written: MarkSpelling | None
 
 
 class Leanings(NamedTuple):

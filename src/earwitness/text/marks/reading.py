@@ -9,7 +9,7 @@ from earwitness.core.marks import MarkableSentence
 from earwitness.text.families import SpellingFamily, Spellings
 
 
-class Written(NamedTuple):
+class MarkSpelling(NamedTuple):
     """`transcript[start:end]` is a form of the place's spelling number `choice`."""
 
     choice: int
@@ -26,7 +26,7 @@ def is_copy(reference: str, sentence: MarkableSentence) -> bool:
     return bool(re.fullmatch(pattern + re.escape(sentence.text[done:]), reference, re.IGNORECASE))
 
 
-def spellings_in(sentence: MarkableSentence, transcripts: Collection[str]) -> dict[str, list[Written | None]]:
+def spellings_in(sentence: MarkableSentence, transcripts: Collection[str]) -> dict[str, list[MarkSpelling | None]]:
     """For each transcript, what it has at each of the sentence's places, or None if it has neither spelling."""
     families = {place.forms: SpellingFamily(place.family, "", place.forms) for place in sentence.places}
     spellings = Spellings(families.values())
@@ -37,10 +37,10 @@ def spellings_in(sentence: MarkableSentence, transcripts: Collection[str]) -> di
         own = (at for at, use in enumerate(uses) if use.family is families[place.forms])
         numbers.append(next((at for at in own if place.start <= uses[at].start < place.end), None))
 
-    found: dict[str, list[Written | None]] = {}
+    found: dict[str, list[MarkSpelling | None]] = {}
     for transcript, forms in spellings.choices(sentence.text, groups, transcripts).items():
         found[transcript] = []
         for number in numbers:
             form = None if number is None else forms[number]
-            found[transcript].append(form and Written(form.arm, form.start, form.start + len(form.text)))
+            found[transcript].append(form and MarkSpelling(form.arm, form.start, form.start + len(form.text)))
     return found
