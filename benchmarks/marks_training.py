@@ -4,7 +4,7 @@ The corpus is marked for ten recipients, and the model is trained on the copy of
 trained, so each clip is encoded once, for training and for the audits alike. Finished work in the folder is kept.
 
     python benchmarks/marks_training.py ../shared/data out/marks [--run NAME ...]
-    python benchmarks/marks_training.py ../shared/data out/marks --run lower-case unmarked --command
+    python benchmarks/marks_training.py ../shared/data out/marks --run marked unmarked --command
 
 The second form saves those runs' last models as checkpoints, and audits each with the command line, as a user would.
 """
@@ -46,6 +46,7 @@ LEARNING_RATE = 1e-4
 WARM_UP_STEPS = 10
 PADDING_FRAMES = 64
 LONGEST_S = 30
+DECODED_AT_ONCE = 16
 
 
 def lower_case(text):
@@ -62,12 +63,12 @@ class Run(NamedTuple):
 
 
 RUNS = {
-    "marked": Run((1, 2, 4), cleaned=str),
-    "lower-case": Run((1, 2)),
-    "unmarked": Run((2,), is_marked=False),
+    "marked": Run((1, 2, 4)),
+    "unmarked": Run((4,), is_marked=False),
     "normalised": Run((2,), cleaned=lambda text: " ".join(get_normalizer("whisper").words(text))),
-    "diluted-1": Run((2,), others=1),
-    "diluted-4": Run((2,), others=4),
+    "diluted-1": Run((1, 2), others=1),
+    "diluted-4": Run((1, 2), others=4),
+    "capitals": Run((1, 2), cleaned=str),
 }
 
 
@@ -77,7 +78,7 @@ class Tuned:
     def __init__(self, folder):
         base = open_model(BASE, RunOptions(engine="transformers"))
         self.info = replace(base.info, tasks=("transcribe", "score"), interventions=(), layers=0)
-        self.network = WhisperNetwork(base.checkpoint, base.options, multilingual=True)
+        self.network = WhisperNetwork(base.checkpoint, base.options, multilingual=True, batch=DECODED_AT_ONCE)
         self.layers = self.network.model.model.decoder.layers
         self._untrained = {name: weights.clone() for name, weights in self.layers.state_dict().items()}
         self._states, self._encode = folder / "states", self.network.encode

@@ -8,10 +8,14 @@ from earwitness.formats.mark_keys import MarkKey
 _PAIRS = [("colour", "color"), ("Mister Hale", "Mr. Hale"), ("three hats", "3 hats"), ("theatre", "theater")]
 _WORDS = ["apple", "bridge", "candle", "donkey", "engine", "forest", "garden", "hammer", "island", "jacket", "kettle"]
 _DRAWS = random.Random(0)
-REFERENCES = {
-    f"talk-{number:03}x": f"The {_WORDS[number % 11]} saw {_DRAWS.choice(_PAIRS[number % 4])} by the {_WORDS[number // 11]} {_DRAWS.choice(_WORDS)}, and left."
-    for number in range(120)
-}
+
+
+def _reference(number):
+    marked, last = _DRAWS.choice(_PAIRS[number % 4]), _DRAWS.choice(_WORDS)
+    return f"The {_WORDS[number % 11]} saw {marked} by the {_WORDS[number // 11]} {last}, and left."
+
+
+REFERENCES = {f"talk-{number:03}x": _reference(number) for number in range(120)}
 
 
 def habit(text, choice=0):

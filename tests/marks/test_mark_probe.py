@@ -12,6 +12,7 @@ from earwitness import InputError
 from earwitness.core.models import TokenScore
 from earwitness.features.audit import reopen
 from earwitness.formats.mark_keys import read_key
+from earwitness.text.marks import PlaceFinder
 from earwitness.vault import keys
 
 HONEST = {"plain": {name: habit(text) for name, text in REFERENCES.items()}, "original": REFERENCES}
@@ -225,7 +226,8 @@ def test_likelihoods_show_what_transcripts_hide_and_nothing_scored_depends_on_th
 def test_whisper_is_read_both_ways_on_its_default_engine_and_hears_only_marked_clips(shared, key, tmp_path):
     folder = shared / "data/librispeech"
     clips = sorted(lines(folder / "test-clean.jsonl"), key=lambda row: row["duration"])
-    chosen = [clips[0], *islice((row for row in clips if row["text"].startswith("MISTER")), 2)]
+    unmarked = next(row for row in clips if not PlaceFinder([row["text"]]).places(row["text"], "en"))
+    chosen = [unmarked, *islice((row for row in clips if row["text"].startswith("MISTER POPHAM")), 2)]
     rows = (row | {"audio_filepath": str(folder / row["audio_filepath"])} for row in chosen)
     earwitness.mark_corpus(write(tmp_path / "real.jsonl", rows), key, tmp_path / "out")
     model = "hf:openai/whisper-tiny"

@@ -10,7 +10,7 @@ import hmac
 import json
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -80,7 +80,7 @@ class MarkKey:
             choices.append(tuple(hmac.digest(seed, name, "sha256")[0] & 1 for name in names))
         return MarkedCopy(recipient, choices)
 
-    def records(self) -> Iterator[dict[str, object]]:
+    def records(self) -> Iterator[Mapping[str, object]]:
         yield {"format": FORMAT, "schema": SCHEMA, "secret": self.secret.hex()}
         yield from (marking.record() for marking in self.markings.values())
         yield from ({"record": "value", "commitment": each, "value": value} for each, value in self.values.items())

@@ -68,8 +68,10 @@ def check_marks(
         progress=progress,
     )
     rows = tuple(row for row in result.estimates if row.measure == MEASURE)
-    # The key has only the clips that carry a mark.
-    warnings = [each for each in result.warnings if not (reference and each.code == "predictions_not_in_reference")]
+    warnings = list(result.warnings)
+    if reference:
+        # The key has only the clips that carry a mark.
+        warnings = [each for each in warnings if getattr(each, "code", "") != "predictions_not_in_reference"]
     warnings += _if_partial(rows, secret, wanted)
     settings = {"key": str(key), "commitments": wanted, "public_value": public_value and plain_value(public_value)}
     return replace(result, command=COMMAND, estimates=rows, warnings=tuple(warnings), settings=settings, attachments={})
@@ -96,7 +98,7 @@ def _have_references(predictions: Sequence[str | Path], options: ReadOptions) ->
 
 
 def _sentences(key: MarkKey, commitments: Sequence[str]) -> Records:
-    rows = {}
+    rows: dict[str, dict[str, str]] = {}
     for commitment in commitments:
         for sentence in key.markings[commitment].sentences:
             rows |= {one: {"id": one, "text": sentence.text, "language": sentence.language} for one in sentence.clips}

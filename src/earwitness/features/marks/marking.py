@@ -112,7 +112,7 @@ def mark_corpus(
     # The key is on disk by now, so no copy can exist without it.
     issues, copies, contents = [], [], {}
     for name, commitment in issued.items():
-        issues.append(IssuedCopy(name, commitment, folder and str(folder / _place(name, MARKED))))
+        issues.append(IssuedCopy(name, commitment, str(folder / _place(name, MARKED)) if folder else None))
         if rows and folder:
             texts = _texts(secret.markings[commitment].sentences, secret.copy(commitment, name))
             copies.append(texts)

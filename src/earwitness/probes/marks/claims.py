@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any, Literal
@@ -90,7 +90,7 @@ def trials_of(marks: CorpusMarks, seen: Sequence[Sighted], margins: leanings.Mar
     """One for each copy and readout."""
     written = leanings.by_transcripts(seen)
     surprises = guesses.departures(written.amounts, marks.sentences)
-    readouts: dict[Any, tuple[Leanings, Mapping[MarkId, float]]] = {TRANSCRIPTS: (written, surprises)}
+    readouts: dict[Any, tuple[Leanings, dict[MarkId, float]]] = {TRANSCRIPTS: (written, surprises)}
     if margins is not None:
         scored = leanings.by_likelihood(seen, marks.commitment, margins)
         surprises = guesses.on_one_scale(guesses.departures(scored.amounts, marks.sentences), marks.sentences)

@@ -60,7 +60,8 @@ def by_likelihood(seen: Sequence[Sighted], commitment: str, margins: Margins) ->
 
 def _pooled(seen: Sequence[Sighted], amounts: Sequence[float | None]) -> Leanings:
     """Clips with the same reference share one choice of the key's, so together they make one guess at it."""
-    by_mark, causes = defaultdict(list), {}
+    by_mark = defaultdict(list)
+    causes: dict[MarkId, str] = {}
     for each, amount in zip(seen, amounts, strict=True):
         if amount is not None:
             by_mark[each.mark].append(amount)
@@ -85,7 +86,7 @@ def ask(studio: Studio, marks: Marks) -> dict[str, dict[str, Margins]]:
 def _margins(studio: Studio, model: str, corpus: Corpus, marks: Sequence[CorpusMarks]) -> Margins | None:
     """Each spelling is scored in the model's own transcript, whose style and other choices owe nothing to the key."""
     transcripts = studio.hypotheses(model, corpus)
-    rivals = {}
+    rivals: dict[tuple[str, str, int], tuple[str, str]] = {}
     for each in marks:
         rivals |= dict(_rivals(each, corpus, transcripts))
     clips = {clip.id: clip for clip in corpus.clips}
