@@ -29,12 +29,13 @@ from earwitness.probes import orthography
 from earwitness.probes.interface import Settings
 from earwitness.probes.marks.claims import trials_of
 from earwitness.probes.marks.leanings import sightings
-from earwitness.stats.verdicts import decide
+from earwitness.stats.verdicts import PROOF_ALPHA, decide
 from earwitness.text.families import load_spellings
 
 SYSTEMS = "predictions/librispeech-test-clean-raw"
 PEOPLE = "predictions/librispeech-test-clean-people"
 ALPHA = DEFAULT_THRESHOLDS.alpha
+LEVELS = (0.5, 0.05, 0.01, 0.001)
 SHARES = (0.03, 0.05, 0.1, 0.2, 1 / 3)
 
 
@@ -66,13 +67,20 @@ def keys(data, draws):
     p_values = {}
     for model, seen in sightings(marks, real.corpus, real.hypotheses).items():
         own = p_values[model] = [trial.p for trial in trials_of(marks, seen, None)]
-        below = "  ".join(f"p<{level}: {sum(p < level for p in own):3}" for level in (0.05, 0.01, 0.001))
+        below = "  ".join(f"p<{level}: {sum(p < level for p in own):3}" for level in LEVELS)
         print(f"{model:26} {below}  too small by KS: p={kstest(own, 'uniform', alternative='greater').pvalue:.2f}")
-    flagged = sum(min(own) * len(own) < ALPHA for own in zip(*p_values.values(), strict=True))
-    excess = binomtest(flagged, draws, ALPHA, alternative="greater").pvalue
-    print(f"Audits of all {len(p_values)} with any flag: {flagged} of {draws}. More than {ALPHA:.0%}: p={excess:.2f}")
+    excesses = []
+    for level in (ALPHA, PROOF_ALPHA):
+        alarms = sum(min(own) * len(own) < level for own in zip(*p_values.values(), strict=True))
+        excesses.append(binomtest(alarms, draws, level, alternative="greater").pvalue)
+        print(f"Audits with a corrected p under {level}: {alarms} of {draws}. Too many: p={excesses[-1]:.2f}")
+    pooled = [p for own in p_values.values() for p in own]
+    print(
+        f"Of {len(pooled):,} p-values:",
+        *(f"{sum(p < level for p in pooled) / len(pooled):.2%} under {level}." for level in LEVELS),
+    )
     least = min(kstest(own, "uniform", alternative="greater").pvalue for own in p_values.values())
-    return excess > ALPHA and least * len(p_values) > ALPHA
+    return min(excesses) > ALPHA and least * len(p_values) > ALPHA
 
 
 def copiers(data, draws):
@@ -87,11 +95,23 @@ def copiers(data, draws):
             own = {**honest[seed % len(honest)], **{clip.id: marked.get(clip.id, clip.reference) for clip in known}}
             (trial,) = trials_of(replace(marks, copies=[copy]), sightings(marks, real.corpus, {"": own})[""], None)
             p_values.append(min(trial.p * (len(honest) + 1), 1))
-        flags = "  ".join(f"p<{level:g}: {sum(p < level for p in p_values):3}" for level in (ALPHA, 1e-6))
+        flags = "  ".join(f"p<{level:g}: {sum(p < level for p in p_values):3}" for level in (PROOF_ALPHA, 1e-6))
         print(
             f"{share:4.0%} of the clips  {flags} of {draws}  median {median(p_values):.0e}  worst {max(p_values):.0e}"
         )
     return max(p_values) < 1e-6
+
+
+def wer_shift(corpus, hypotheses, marked, normalizer):
+    """The change in errors, in points of the corpus's words."""
+    errors = 0
+    for clip in (clip for clip in corpus.clips if marked.get(clip.id, clip.reference) != clip.reference):
+        own = hypotheses.get(clip.id, "")
+        before, after = (
+            earwitness.word_errors(text, own, normalizer=normalizer) for text in (clip.reference, marked[clip.id])
+        )
+        errors += after.errors - before.errors
+    return 100 * errors / sum(len(clip.reference.split()) for clip in corpus.clips)
 
 
 def harm(data, draws):
@@ -107,8 +127,13 @@ def harm(data, draws):
     print(f"Transcripts whose fair errors or words differ between the two spellings: {changed} of {pairs:,}")
 
     (real,) = read_predictions([data / SYSTEMS], warn=lambda _: None)
+    published = texts_of(marks, marks.copies[0].choices)
+    for name in ("fair", "whisper", "leaderboard"):
+        shifts = [wer_shift(real.corpus, own, published, name) for own in real.hypotheses.values()]
+        print(f"Under {name}, one key moves the systems' WERs by {min(shifts):+.3f} to {max(shifts):+.3f} points")
+
     figures = []
-    for predictions in (with_references(real, texts_of(marks, marks.copies[0].choices)), real):
+    for predictions in (with_references(real, published), real):
         (case,) = cases_of(Inputs((predictions,)), Settings(), lambda _: None)
         rows = decide(probed(case, ["disagreement", "memorisation"]).claims, ALPHA)
         figures.append([(row.measure, row.model, row.numerator, row.denominator, row.verdict) for row in rows])

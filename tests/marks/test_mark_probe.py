@@ -13,6 +13,7 @@ from earwitness.core.models import TokenScore
 from earwitness.features.audit import reopen
 from earwitness.formats.mark_keys import read_key
 from earwitness.text.marks import PlaceFinder
+from earwitness.text.normalize import get_normalizer
 from earwitness.vault import keys
 
 HONEST = {"plain": {name: habit(text) for name, text in REFERENCES.items()}, "original": REFERENCES}
@@ -81,6 +82,29 @@ def test_a_few_departures_from_a_habit_are_enough(marked, key, tmp_path):
     assert (row.verdict, row.value < 0.7) == ("flagged", True)
 
 
+def test_a_p_value_that_one_honest_audit_in_twenty_reaches_is_no_proof(marked, key, tmp_path):
+    published = texts(marked)
+    departures = [name for name, text in published.items() if text != habit(text)]
+    own = {f"m{count}": HONEST["plain"] | {name: published[name] for name in departures[:count]} for count in range(20)}
+    rows = verdicts(earwitness.audit(systems(tmp_path / "own", **own), reference=marked, marks=key, probes=["marks"]))
+    for row in rows.values():
+        assert row.verdict == (
+            "flagged" if row.p_adjusted < 0.001 else "inconclusive" if row.p_adjusted < 0.05 else "not_flagged"
+        )
+        assert ("a flag needs p under 0.001" in row.reason) == (row.verdict == "inconclusive")
+    assert len({row.verdict for row in rows.values()}) == 3
+
+
+def test_normalised_transcripts_clear_nobody_and_normalised_references_need_their_ids(marked, key, tmp_path):
+    erased = {name: " ".join(get_normalizer("whisper").words(text)) for name, text in texts(marked).items()}
+    row = verdicts(earwitness.audit(systems(tmp_path / "own", erased=erased), reference=marked, marks=key))["erased"]
+    assert row.verdict == "inconclusive"
+    assert "look normalised" in row.reason
+    rows = ({"id": f"sample_{at}", "text": text, "pred_text": text} for at, text in enumerate(erased.values()))
+    with pytest.raises(InputError, match="The references look normalised"):
+        earwitness.audit(write(tmp_path / "manifest.jsonl", rows), marks=key)
+
+
 def test_marks_are_read_from_a_subset_under_other_ids_and_without_case_or_punctuation(marked, key, tmp_path):
     chosen = random.Random(0).sample(list(texts(marked).values()), 50)
     bare = str.maketrans("", "", ".,")
@@ -129,6 +153,10 @@ def test_the_report_and_the_leaderboard_say_what_a_flag_proves_and_hold_no_key(p
         assert "or something derived from it, reached the model" in text
         assert "The absence of that flag proves nothing" in text
         assert "never shows that anyone trained" not in text
+        assert "was published before the owner saw the model" in text
+    assert "show signs of fitting the benchmark." in printed
+    alone = run("audit", predictions / "copier.jsonl", "--reference", marked, "--marks", key)
+    assert "copier shows the benchmark's secret marks." in alone
     assert "Mark agreement" in site
     files = [path for folder in (audit, tmp_path / "site") for path in folder.rglob("*") if path.is_file()]
     assert not any(lines(key)[0]["secret"].encode() in path.read_bytes() for path in files)
@@ -168,6 +196,9 @@ def test_anyone_can_check_a_finding_but_not_with_a_key_that_was_changed(predicti
     assert "FLAGGED: copier. By its transcripts, it takes the key's spelling at 120 of 120 marks." in printed
     assert "warning" not in printed
     assert "do not rest on that public value" in run(*prove, "--public-value", "a" * 20, status=2)
+    secret = lines(key)[0]["secret"]
+    for mistaken in (secret, secret[:-1] + "0", secret[:-1]):
+        assert secret[8:-1] not in run(*prove[:-1], mistaken, status=2)
 
     part = systems(tmp_path / "part", copier=dict(islice(texts(marked).items(), 60)))
     assert "cover 60 of the 120 marks" in run("corpus", "prove", part, *prove[3:])

@@ -104,6 +104,17 @@ def test_in_two_steps_the_marks_wait_for_the_value_and_follow_it(corpus, key, ru
     assert texts(tmp_path / "out/marked.jsonl") != marked
 
 
+def test_the_costs_are_known_before_the_commitment_and_the_places_are_fixed_by_it(key, tmp_path):
+    rows = [{"id": f"c{at}x", "text": f"I cannot see {at} of the colour."} for at in range(100, 130)]
+    promised = earwitness.mark_corpus(rows, key, commit_to="the beacon at noon")
+    costs = {row.group: row.numerator for row in promised.estimates if row.measure == "wer_cost"}
+    assert (costs["fair"], costs["whisper"]) == (0, 60)
+    before = key.read_bytes()
+    with pytest.raises(InputError, match="The commitment fixed the places"):
+        earwitness.mark_corpus(rows, key, tmp_path / "out", public_value=VALUE, free_under=["whisper"])
+    assert key.read_bytes() == before
+
+
 def test_a_value_that_no_commitment_waits_for_is_refused(key, marked):
     (commitment,) = read_key(key).markings
     write(key, [*lines(key), {"record": "value", "commitment": commitment, "value": "a" * 20}])

@@ -30,6 +30,10 @@ class MarkableSentence(NamedTuple):
     places: tuple[MarkPlace, ...]
     clips: tuple[str, ...] = ()
 
+    def choice_at(self, place: MarkPlace) -> int:
+        """Which of the two spellings the text has."""
+        return place.spellings.index(self.text[place.start : place.end])
+
     def spelt(self, choices: Sequence[int]) -> str:
         parts, done = [], 0
         for place, choice in zip(self.places, choices, strict=True):

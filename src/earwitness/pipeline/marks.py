@@ -5,7 +5,7 @@ found by its id, or by the words that every copy of its reference has, and never
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -93,7 +93,7 @@ def _numbers(sentences: Sequence[MarkableSentence], corpus: Corpus) -> dict[str,
         return {clips[at].id: number for at, number in by_id.items()}
 
     # Another normaliser may have changed the words around one spelling, and not around the other.
-    if looks_normalised(clip.reference for clip in clips) and not looks_normalised(each.text for each in sentences):
+    if _was_normalised(corpus, sentences):
         return {}
     by_words: dict[tuple[str, str], list[int]] = defaultdict(list)
     for number, sentence in enumerate(sentences):
@@ -110,12 +110,23 @@ def _numbers(sentences: Sequence[MarkableSentence], corpus: Corpus) -> dict[str,
     return numbers
 
 
+def _was_normalised(corpus: Corpus, sentences: Iterable[MarkableSentence]) -> bool:
+    was_raw = not looks_normalised(sentence.text for sentence in sentences)
+    return was_raw and looks_normalised(clip.reference for clip in corpus.clips)
+
+
 def _foreign(file: KeyFile, key: MarkKey, corpora: Sequence[Corpus], *, is_waiting: bool) -> InputError:
     if is_waiting:
         return InputError(f"{file.path} still waits for its public value. Run `corpus mark` with --public-value first.")
     ids = (clip_id for marking in key.markings.values() for each in marking.sentences for clip_id in each.clips)
     example = f", which has ids such as {shown(first)}" if (first := next(ids, None)) else ""
+    names = listed([corpus.name for corpus in corpora])
+    if any(_was_normalised(corpus, marking.sentences) for corpus in corpora for marking in key.markings.values()):
+        return InputError(
+            f"No clip of {names} was found by its id in {file.path}{example}. The references look normalised, so their "
+            "words can't stand in for ids. Give raw transcripts under the corpus's ids, or that corpus's own key."
+        )
     return InputError(
-        f"{file.path} has marked no clip of {listed([corpus.name for corpus in corpora])}: it is the key of another "
+        f"{file.path} has marked no clip of {names}: it is the key of another "
         f"corpus{example}, or these clips have no mark. Give the key that `corpus mark` used on these references."
     )

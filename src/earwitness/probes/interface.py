@@ -273,6 +273,8 @@ class Probe:
     """With `followed`, the two outcomes of one item."""
     proves: str = ""
     """What a flag proves, and what its absence does, if a flag is more than evidence."""
+    proof_in_brief: str = ""
+    """What a model with such a flag shows, for a report's headline."""
     terms: Mapping[str, str] = field(default_factory=dict)
     """The meanings of its groups and causes of exclusion."""
     companion: Companion | None = None

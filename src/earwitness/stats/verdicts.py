@@ -14,6 +14,8 @@ from earwitness.stats.student import multiplier
 POWER_Z = 0.8416
 """The normal quantile for detecting an effect four times in five."""
 HOPELESS_FACTOR = 50
+PROOF_ALPHA = 0.001
+"""An exact test's flag is called proof, and can name a culprit. One false flag in twenty audits would be too many."""
 
 # A clearance from an audit that would have missed a real copier means nothing. The known ones exceed their peers by
 # 30 to 40 points, so an audit must be able to detect that much, and on enough items for its intervals to hold.
@@ -42,7 +44,7 @@ class Check:
     A `diluted` contrast can understate the excess, so it can flag a model but not clear it.
     `margin` is how much honest models differ. The contrast's p-value is tested against it, on one side.
     An effect that `is_share` is worded as one, and gives its own `detectable`, since it is no difference of rates.
-    A p-value that `is_exact` decides a flag alone, since no honest model can have an excess, however small.
+    A p-value that `is_exact` decides a flag alone, at `PROOF_ALPHA`, since no honest model has any excess.
     """
 
     control: str
@@ -135,11 +137,15 @@ def distinct_tests(claims: Sequence[Claim], earlier: Sequence[Tested] = ()) -> l
     return [*(Tested(*key, count) for key, count in tests.items()), *alone]
 
 
+def _alpha_of(check: Check, alpha: float) -> float:
+    return min(alpha, PROOF_ALPHA) if check.is_exact else alpha
+
+
 def _decide(claim: Claim, alpha: float, tests: int) -> Estimate:
     if not claim.checks:
         return replace(claim.row, verdict="inconclusive", reason=sentences(claim.untested, claim.caveat))
 
-    tried = [_Test(claim, check, alpha / tests) for check in claim.checks]
+    tried = [_Test(claim, check, _alpha_of(check, alpha) / tests) for check in claim.checks]
     flags = [test for test in tried if test.flags]
     unsettled = [test for test in tried if not test.clears]
     test = max(flags or unsettled or tried, key=lambda test: test.contrast.value)
@@ -152,9 +158,13 @@ def _decide(claim: Claim, alpha: float, tests: int) -> Estimate:
         reason = sentences(finding, claim.excuse)
     elif flags:
         verdict, reason = "flagged", sentences(finding, claim.if_flagged)
+    elif test.check.is_exact and test.p * tests < alpha:
+        template = "That is suspicious, but a flag needs p under {level:g}. More {items} would settle it."
+        reason = sentences(finding, Message("short_of_proof", template, level=PROOF_ALPHA, items=claim.items))
+    elif test.check.is_exact and test.clears and not claim.obstacle:
+        verdict, reason = "not_flagged", sentences(finding, test.power())
     elif test.check.is_exact:
-        verdict = "not_flagged" if test.clears else "inconclusive"
-        reason = sentences(finding, test.power() if test.clears else test.too_few())
+        reason = sentences(finding, claim.obstacle or test.too_few())
     elif claim.obstacle and test.contrast.value < test.check.flag_at:
         reason = sentences(finding, claim.obstacle)
     elif unsettled:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from earwitness.core.estimates import Estimate
 from earwitness.core.messages import counted, listed
 from earwitness.pipeline.verdicts import probes_shown
+from earwitness.probes import PROBES
 from earwitness.probes.findings import effect_in_points
 from earwitness.probes.interface import Probe
 from earwitness.render.figures import Figures
@@ -28,7 +29,7 @@ def headline(tests: Sequence[Estimate]) -> str:
     if flagged:
         is_few = len(flagged) <= MAX_NAMES_IN_HEADLINE
         subject = listed(flagged) if is_few else f"{len(flagged)} of {len(models)} models"
-        return f"{subject} {'shows' if len(flagged) == 1 else 'show'} signs of fitting the benchmark."
+        return f"{subject} {'shows' if len(flagged) == 1 else 'show'} {_shown(tests, flagged)}."
     unsettled = [row for row in tests if row.verdict == "inconclusive"]
     if len(unsettled) == len(tests):
         return "Nothing could be decided."
@@ -36,6 +37,14 @@ def headline(tests: Sequence[Estimate]) -> str:
     if not unsettled:
         return f"{unflagged} by the probes that ran."
     return f"{unflagged}, but {len(unsettled)} of {len(tests)} tests could not tell."
+
+
+def _shown(tests: Sequence[Estimate], flagged: Sequence[str]) -> str:
+    """A proof, if every flagged model has that one."""
+    for probe in (probe for probe in PROBES if probe.proves):
+        if {row.model for row in tests if row.measure == probe.measure and row.verdict == "flagged"} == {*flagged}:
+            return probe.proof_in_brief
+    return "signs of fitting the benchmark"
 
 
 def tally(tests: Sequence[Estimate]) -> str:

@@ -19,7 +19,7 @@ from earwitness.formats.options import DEFAULTS, ReadOptions
 from earwitness.formats.records import Data, Records, as_sources
 from earwitness.pipeline.inputs import check_lists
 from earwitness.pipeline.marks import KeyFile
-from earwitness.probes.marks import MEASURE, PROBE
+from earwitness.probes.marks import MEASURE, PROBE, SHOWN_DIGITS
 
 if TYPE_CHECKING:
     from earwitness.backends import ModelLike
@@ -81,10 +81,13 @@ def _held(key: MarkKey, path: str | Path, given: str) -> str:
     commitment = given.strip().lower()
     if not _COMMITMENT.fullmatch(commitment):
         raise InputError("--commitment takes the 64 letters and digits that `corpus mark` printed.")
+    if commitment == key.secret.hex():
+        raise InputError("--commitment was given the key's own secret. Give the commitment that `corpus mark` printed.")
     if commitment not in key.markings:
+        # Only its start, since it may be another key's secret.
         raise InputError(
-            f"{path} does not match the commitment {commitment}. It is another key, or its places or recipients were "
-            "changed afterwards, so it proves nothing."
+            f"{path} does not match the commitment that starts with {commitment[:SHOWN_DIGITS]}. It is another key, or "
+            "its places or recipients were changed afterwards, so it proves nothing."
         )
     return commitment
 

@@ -25,8 +25,8 @@ from earwitness.pipeline.inputs import check_lists
 from earwitness.pipeline.provenance import provenance
 from earwitness.pipeline.summary import summary
 from earwitness.pipeline.yardstick.record import families_text
-from earwitness.stats.intervals import ALPHA
 from earwitness.stats.signs import smallest_known_share
+from earwitness.stats.verdicts import PROOF_ALPHA
 from earwitness.text.alternatives import as_written
 from earwitness.text.families import load_spellings
 from earwitness.text.marks import PlaceFinder, survives
@@ -35,7 +35,7 @@ from earwitness.text.normalize import get_normalizer
 COMMAND = "corpus mark"
 MARKED, COMMITMENT = "marked.jsonl", "commitment.txt"
 OTHER_NORMALIZERS = ("whisper", "leaderboard")
-LEVELS = (ALPHA, 1e-6)
+LEVELS = (PROOF_ALPHA, 1e-6)
 MIN_VALUE_CHARACTERS = 16
 """An owner could find a key that suits a model under every possible value that is much shorter."""
 
@@ -102,7 +102,7 @@ def mark_corpus(
 
     with extending(key) as secret:
         if public_value is not None:
-            issued = _with_value(secret, marking, recipients, plain_value(public_value))
+            issued = _with_value(secret, marking, recipients, plain_value(public_value), bool(chosen or families))
         else:
             issued = _committed(secret, marking)
         output = Output(folder, COMMAND, inputs=[corpus]) if folder else None
@@ -123,7 +123,10 @@ def mark_corpus(
 
     first = issues[0].commitment
     made = sum(len(each.recipients) for each in secret.markings.values() if each.corpus == marking.corpus)
-    figures = [*_counts(read, secret.markings[first].sentences, made, warnings.append), *_costs(read, copies, language)]
+    sentences = secret.markings[first].sentences
+    # The costs must be known before the commitment fixes the places.
+    costs = _costs(read, copies or [_all_respelt(sentences)], language)
+    figures = [*_counts(read, sentences, made, warnings.append), *costs]
     return MarkingResult(
         COMMAND,
         tuple(figures),
@@ -216,13 +219,20 @@ def _committed(key: MarkKey, wanted: Marking) -> dict[str | None, str]:
     return issued
 
 
-def _with_value(key: MarkKey, wanted: Marking, recipients: Sequence[str], value: str) -> dict[str | None, str]:
+def _with_value(
+    key: MarkKey, wanted: Marking, recipients: Sequence[str], value: str, has_options: bool
+) -> dict[str | None, str]:
     """The copies of the commitment that the value is for. The recipients and the options were fixed by then."""
     drawn = [each for each, marking in key.markings.items() if marking.corpus == wanted.corpus and marking.draw]
     if not drawn:
         raise InputError(
             "The key has no commitment to a public value for these references. Run the command with --commit-to first, "
             "before the value is drawn, and don't change the references after that."
+        )
+    if has_options and not (drawn := [each for each in drawn if key.markings[each].options == wanted.options]):
+        raise InputError(
+            "The commitment fixed the places, with another --free-under or --families. Leave those options out, "
+            "or commit again to a later value."
         )
     for name in recipients:
         drawn = [each for each in drawn if name in key.markings[each].recipients]
@@ -250,6 +260,14 @@ def _texts(sentences: Sequence[MarkableSentence], copy: MarkedCopy) -> dict[str,
     return texts
 
 
+def _all_respelt(sentences: Sequence[MarkableSentence]) -> dict[str, str]:
+    """The costliest copy that any key could make."""
+    choices = []
+    for sentence in sentences:
+        choices.append(tuple(1 - sentence.choice_at(place) for place in sentence.places))
+    return _texts(sentences, MarkedCopy(None, choices))
+
+
 def _counts(corpus: Corpus, sentences: Sequence[MarkableSentence], copies: int, warn: Warn) -> Iterator[Estimate]:
     places = [place for sentence in sentences for place in sentence.places]
     yield _share("marked_clips", corpus, sum(len(sentence.clips) for sentence in sentences), len(corpus.clips))
@@ -261,14 +279,14 @@ def _counts(corpus: Corpus, sentences: Sequence[MarkableSentence], copies: int, 
         yield Estimate(
             "detectable_exposure", "", corpus.name, 0, len(places), share, None, None, group=f"p < {level:g}"
         )
-        if share is None and level == ALPHA:
+        if share is None and level == PROOF_ALPHA:
             template = "With {marks:#mark}, not even a model that repeats them all can be flagged. Mark more clips."
             warn(Message("too_few_marks", template, marks=len(places)))
 
 
 def _costs(corpus: Corpus, copies: Sequence[dict[str, str]], language: str) -> Iterator[Estimate]:
     """The words in which the costliest copy differs from the references. No model's errors can change by more."""
-    for name in ("fair", *OTHER_NORMALIZERS) if copies else ():
+    for name in ("fair", *OTHER_NORMALIZERS):
         normalizer = get_normalizer(name, language)
         words, changed = 0, [0] * len(copies)
         for clip in corpus.clips:

@@ -34,13 +34,12 @@ def _marking(result: MarkingResult) -> Iterator[Block]:
 
     exposures = [[str(row.group), _exposure(row)] for row in _rows(result, "detectable_exposure")]
     yield Grid(["To be flagged four times in five at", "A model must repeat"], exposures)
-    if costs := _rows(result, "wer_cost"):
-        lines = [[str(row.group), f"{row.numerator:,}", f"{100 * (row.value or 0):.3f}"] for row in costs]
-        yield Grid(["Normaliser", "Words changed", "WER moves by at most, points"], lines)
-        if costly := [str(row.group) for row in costs if row.numerator]:
-            yield Paragraph(
-                f"To use only the marks that are free there too, add --free-under {','.join(costly)}.", "note"
-            )
+    costs = _rows(result, "wer_cost")
+    lines = [[str(row.group), f"{row.numerator:,}", f"{100 * (row.value or 0):.3f}"] for row in costs]
+    yield Grid(["Normaliser", "Words changed", "WER moves by at most, points"], lines)
+    # Once the value is drawn, the places can't be changed.
+    if (costly := [str(row.group) for row in costs if row.numerator]) and result.public_value is None:
+        yield Paragraph(f"To use only the marks that are free there too, add --free-under {','.join(costly)}.", "note")
 
     for commitment in dict.fromkeys(copy.commitment for copy in result.copies):
         names = [copy.recipient for copy in result.copies if copy.commitment == commitment and copy.recipient]

@@ -13,9 +13,9 @@ from earwitness.core.marks import Marks
 from earwitness.core.messages import Message, phrase
 from earwitness.probes.findings import Findings
 from earwitness.probes.interface import Asking, Case, Probe, Supplies
-from earwitness.probes.marks.leanings import LIKELIHOOD, MEASURE, NAME, TRANSCRIPTS, ask
+from earwitness.probes.marks.leanings import LIKELIHOOD, MEASURE, NAME, SHOWN_DIGITS, TRANSCRIPTS, ask
 
-__all__ = ["LIKELIHOOD", "MEASURE", "PROBE", "TRANSCRIPTS"]
+__all__ = ["LIKELIHOOD", "MEASURE", "PROBE", "SHOWN_DIGITS", "TRANSCRIPTS"]
 
 
 def _examine(case: Case) -> Findings:
@@ -68,6 +68,7 @@ PROBE = Probe(
         "A flag for marks proves that the marked text, or something derived from it, reached the model, and not how. "
         "The absence of that flag proves nothing."
     ),
+    proof_in_brief="the benchmark's secret marks",
     followed="Spelled it as the key chose",
     resisted="Used the other spelling",
     terms={

@@ -14,18 +14,27 @@ from earwitness.core.messages import Message, Private, phrase, sentences
 from earwitness.probes.findings import Findings, KeptAnswers, KeptPart, raw_context
 from earwitness.probes.interface import Case
 from earwitness.probes.marks import guesses, leanings
-from earwitness.probes.marks.leanings import LIKELIHOOD, MEASURE, NAME, TRANSCRIPTS, Leanings, MarkId, Sighted
+from earwitness.probes.marks.leanings import (
+    LIKELIHOOD,
+    MEASURE,
+    NAME,
+    SHOWN_DIGITS,
+    TRANSCRIPTS,
+    Leanings,
+    MarkId,
+    Sighted,
+)
 from earwitness.stats.contrasts import Contrast
 from earwitness.stats.estimates import Subject, estimate
 from earwitness.stats.signs import WeightedGuesses
-from earwitness.stats.verdicts import Check, Claim
+from earwitness.stats.verdicts import PROOF_ALPHA, Check, Claim
+from earwitness.text.raw import looks_normalised
 
 SCHEMA = 1
 CHANCE = 0.5
 RULED_OUT = 0.25
 """A model is not flagged, rather than inconclusive, once it can't be repeating half of the marks."""
 SIFTED_P = 1e-4
-SHOWN_DIGITS = 8
 
 _MARKS = phrase("marks")
 _READOUTS = {TRANSCRIPTS: phrase("transcripts"), LIKELIHOOD: phrase("likelihood")}
@@ -37,6 +46,9 @@ _SIFTED = Message(
     "But the clips that it has were chosen by their marks, as when files are joined by their references' spelling, so "
     "the p-value does not hold. Transcripts of all the clips, joined by id, would settle it.",
 )
+_ERASED = Message(
+    "marks_erased", "But its transcripts look normalised, which erases most marks. Its raw ones would settle it."
+)
 _PROOF = Message("marks_prove", "So the marked text, or something derived from it, reached the model.")
 
 
@@ -44,7 +56,8 @@ _PROOF = Message("marks_prove", "So the marked text, or something derived from i
 class MarkTrial:
     """One readout of one model against one copy. It gives away none of the copy's choices, so a yardstick keeps it.
 
-    `stands_for` counts the tests that it makes: itself, and any of the key's copies that were not to be tested.
+    `stands_for` counts the tests that it makes: itself, and any of the key's copies that were not to be tested. The
+    copy `is_drawn` if it rests on a public value. The readout `is_erased` if a normaliser has been through it.
     """
 
     commitment: str
@@ -56,6 +69,8 @@ class MarkTrial:
     p: float
     stands_for: int = 1
     is_sifted: bool = False
+    is_drawn: bool = False
+    is_erased: bool = False
 
     @property
     def copy(self) -> tuple[str, str | None]:
@@ -68,15 +83,19 @@ def examine(case: Case) -> Findings:
     seen = {marks.commitment: leanings.sightings(marks, case.corpus, hypotheses) for marks in marked}
     margins: Any = case.answers.get(NAME, {})
 
+    level = min(case.settings.thresholds.alpha, PROOF_ALPHA) / max(len(case.judged), 1)
+    is_raw = not looks_normalised(sentence.text for marks in marked for sentence in marks.sentences)
+
     findings, kept = Findings(notes=[_terms(marks) for marks in marked]), {}
     for model in case.judged:
         tried = {(*trial.copy, trial.readout): trial for trial in _earlier(case, model)}
+        is_erased = is_raw and model not in margins and looks_normalised(hypotheses[model].values())
         for marks in marked:
             for trial in trials_of(marks, seen[marks.commitment][model], margins.get(model)):
-                tried[*trial.copy, trial.readout] = trial
+                tried[*trial.copy, trial.readout] = replace(trial, is_erased=is_erased)
         trials = list(tried.values())
         kept[model] = KeptPart({"schema": SCHEMA, "trials": list(map(asdict, trials))})
-        subject, level = Subject(MEASURE, model, case.corpus.name), case.settings.thresholds.alpha / len(case.judged)
+        subject = Subject(MEASURE, model, case.corpus.name)
         findings.claims.append(_claim(subject, trials, level))
         findings.rows += (_row(subject, trial, trials) for trial in trials)
         if shown := _to_show(trials, level):
@@ -107,7 +126,8 @@ def trials_of(marks: CorpusMarks, seen: Sequence[Sighted], margins: leanings.Mar
             wrong = sum(abs(weight) for mark, weight in weights.items() if int(weight > 0) != _choice(copy, mark))
             stands_for = 1 + (marks.untested_copies if copy is marks.copies[0] else 0)
             counts = agreed, len(sides), excluded, test.p_value(wrong), stands_for
-            yield MarkTrial(marks.commitment, copy.recipient, readout, *counts, _is_sifted(marks, copy, heard))
+            is_sifted, is_drawn = _is_sifted(marks, copy, heard), marks.draw is not None
+            yield MarkTrial(marks.commitment, copy.recipient, readout, *counts, is_sifted, is_drawn)
 
 
 def _choice(copy: MarkedCopy, mark: MarkId) -> int:
@@ -120,8 +140,8 @@ def _is_sifted(marks: CorpusMarks, copy: MarkedCopy, heard: set[MarkId]) -> bool
         return False
     changed = 0
     for number, at in heard:
-        sentence, place = marks.sentences[number], marks.sentences[number].places[at]
-        changed += place.spellings[copy.choices[number][at]] != sentence.text[place.start : place.end]
+        sentence = marks.sentences[number]
+        changed += copy.choices[number][at] != sentence.choice_at(sentence.places[at])
     return _coins(len(heard)).p_value(min(changed, len(heard) - changed)) < SIFTED_P
 
 
@@ -165,9 +185,22 @@ def _claim(subject: Subject, trials: Sequence[MarkTrial], level: float) -> Claim
     limits = row.value - CHANCE, row.low - CHANCE, row.high - CHANCE
     contrast = Contrast(*limits, _corrected(best, trials), CHANCE, best.judged, math.inf, max(best.judged - 1, 1))
     check = Check(phrase("chance"), phrase("Its agreement exceeds chance by"), contrast, 0.0, RULED_OUT, is_exact=True)
-    if_flagged = sentences(_PROOF, _traced(trials, level))
-    excuse = _SIFTED if best.is_sifted else None
-    return Claim(row, _MARKS, (check,), tally=_tally(best, trials), if_flagged=if_flagged, excuse=excuse)
+    return Claim(
+        row,
+        _MARKS,
+        (check,),
+        tally=_tally(best, trials),
+        if_flagged=sentences(_PROOF, _condition(best), _traced(trials, level)),
+        obstacle=_ERASED if best.is_erased else None,
+        excuse=_SIFTED if best.is_sifted else None,
+    )
+
+
+def _condition(trial: MarkTrial) -> Message:
+    """It is part of the reason, so that it goes wherever the flag is shown."""
+    event = phrase("its public value was drawn") if trial.is_drawn else phrase("the owner saw the model's output")
+    template = "That holds if the commitment {start}… was published before {event}."
+    return Message("marks_condition", template, start=Private(trial.commitment[:SHOWN_DIGITS]), event=event)
 
 
 def _tally(best: MarkTrial, trials: Sequence[MarkTrial]) -> Message:
@@ -241,13 +274,9 @@ def _terms(marks: CorpusMarks) -> Message:
     """What a reader must check for a flag to be proof."""
     commitment = Private(marks.commitment)
     if marks.draw is None:
-        template = (
-            "The marks have the commitment {commitment}. A flag holds for a model whose transcripts the owner had "
-            "not seen when that was published."
-        )
-        return Message("marks_committed", template, commitment=commitment)
+        return Message("marks_committed", "The marks have the commitment {commitment}.", commitment=commitment)
     template = (
-        "The marks have the commitment {commitment}, and rest on the public value {value}. A flag holds if that is "
-        "the value of “{draw}”, and was drawn after the commitment was published."
+        "The marks have the commitment {commitment}, and rest on the public value {value}. A flag holds only if that "
+        "is the value of “{draw}”."
     )
     return Message("marks_drawn", template, commitment=commitment, value=Private(marks.value), draw=Private(marks.draw))

@@ -12,6 +12,8 @@ from earwitness.text.marks import MarkSpelling, TextStyle, respelling, spellings
 
 NAME, MEASURE = "marks", "mark_agreement"
 TRANSCRIPTS, LIKELIHOOD = "transcripts", "likelihood"
+SHOWN_DIGITS = 8
+"""Enough of a commitment to tell it from the others."""
 
 MarkId: TypeAlias = tuple[int, int]
 """The number of a sentence, and of a place in it."""
