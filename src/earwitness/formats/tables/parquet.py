@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -67,10 +68,16 @@ def _check_size(file: Any, source: Any, path: Path) -> None:
         is_delta = any("DELTA" in name for chunk in chunks[leaf.path] for name in chunk.encodings)
         is_compact = leaf.physical_type == "BYTE_ARRAY" and not is_delta
         with pyarrow.parquet.ParquetFile(source, read_dictionary=[leaf.path] if is_compact else None) as column:
-            for batch in column.iter_batches(_BATCH_ROWS * 16 if is_compact else _DELTA_ROWS, columns=[leaf.path]):
+            for batch in _batches(column, leaf.path, _BATCH_ROWS * 16 if is_compact else _DELTA_ROWS):
                 size += _expanded_bytes(batch.column(0))
                 if size > files.MAX_UNPACKED_BYTES:
                     raise files.too_large(path)
+
+
+def _batches(file: Any, column: str, rows: int) -> Iterator[Any]:
+    """Before pyarrow 27, a nested column can't be read as a dictionary across two row groups."""
+    for group in range(file.num_row_groups):
+        yield from file.iter_batches(rows, row_groups=[group], columns=[column])
 
 
 def _chunks(file: Any, column: int) -> list[Any]:
