@@ -68,7 +68,7 @@ def test_a_released_audit_keeps_its_verdicts_and_reasons_and_no_text_of_the_corp
         # Too few speakers say the words that are named there, so their figures are suppressed.
         kept = [part for part in whole.reason.parts if part.code != "untested_examples"]
         assert [part for part in shown.reason.parts if part is not CUT] == kept
-    assert copy.corpora == tuple(replace(each, references_sha256="") for each in full.corpora)
+    assert copy.corpora == tuple(replace(each, references_sha256="", references_sketch="") for each in full.corpora)
 
     def written(result, folder):
         print_report(describer_of(result)(result), result.notice)
