@@ -33,6 +33,12 @@ UV_NAMES = {
 }
 """pip's settings, and the variables that tell uv the same. A variable keeps a password out of the list of processes."""
 
+BARE_SOUNDFILE = """
+from importlib import metadata, util
+if util.find_spec("soundfile") and not util.find_spec("_soundfile_data"):
+    print("soundfile==" + metadata.version("soundfile"))
+"""
+
 
 class Environment:
     """A virtual environment, and the installer that fills it."""
@@ -70,7 +76,9 @@ class Environment:
         variables, options = for_uv(pip_settings(listing))
         command = [self.python, "-m", "uv", "pip", *arguments, *options, "--python", into or self.python]
         # What the user has set for uv itself wins.
-        return subprocess.run(command, cwd=ROOT, env=variables | dict(os.environ)).returncode == 0
+        if subprocess.run(command, cwd=ROOT, env=variables | dict(os.environ)).returncode:
+            return False
+        return arguments[0] != "install" or self._bundle_libsndfile(into or self.python)
 
     def compile(self) -> None:
         """Compile the modules now and on every core, so that no test waits for it. Packages' own tests are left out."""
@@ -78,6 +86,17 @@ class Environment:
         command = [self.python, "-W", "ignore", "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]"]
         # It fails on the few files that are written for another Python, which nothing imports.
         subprocess.run([*command, ROOT / "src", *packages])
+
+    def _bundle_libsndfile(self, python: Path) -> bool:
+        """Have pip choose soundfile's wheel again, if uv took the one that needs the system's libsndfile.
+
+        uv takes a release's files from the first index that has any, where pip compares those of all indexes.
+        """
+        bare = subprocess.run([python, "-c", BARE_SOUNDFILE], capture_output=True, text=True).stdout.strip()
+        if not bare:
+            return True
+        command = [*self._pip, "--python", python, "install", "--quiet", "--force-reinstall", "--no-deps", bare]
+        return subprocess.run(command, cwd=ROOT).returncode == 0
 
     def _pip_install(self, *arguments: str) -> bool:
         return subprocess.run([*self._pip, "install", *arguments], cwd=ROOT).returncode == 0

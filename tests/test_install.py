@@ -8,27 +8,34 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.tags import sys_tags
 
 install = runpy.run_path(str(Path(__file__).parents[1] / "scripts/install.py"))
+
+
+def write_wheel(folder, name, tag, *modules):
+    folder.mkdir(parents=True)
+    with zipfile.ZipFile(folder / f"{name}-1-{tag}.whl", "w") as wheel:
+        for module in modules:
+            wheel.writestr(f"{module}.py", "")
+        wheel.writestr(f"{name}-1.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        wheel.writestr(f"{name}-1.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
+        wheel.writestr(f"{name}-1.dist-info/RECORD", "")
+    (folder / "index.html").write_text(f'<!DOCTYPE html><a href="{name}-1-{tag}.whl">{name}-1-{tag}.whl</a>')
 
 
 @pytest.fixture
 def only_local_wheels(tmp_path, monkeypatch):
     """As a user who has told only pip where the packages are."""
-    (tmp_path / "wheels").mkdir()
-    with zipfile.ZipFile(tmp_path / "wheels/tiny_local-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("tiny_local.py", "")
-        wheel.writestr("tiny_local-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny-local\nVersion: 1\n")
-        wheel.writestr("tiny_local-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr("tiny_local-1.dist-info/RECORD", "")
+    write_wheel(tmp_path / "wheels", "tiny_local", "py3-none-any", "tiny_local")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delenv("UV_FIND_LINKS", raising=False)
 
 
-def imports(environment):
-    return subprocess.run([environment.python, "-c", "import tiny_local"]).returncode == 0
+def imports(environment, module="tiny_local"):
+    return subprocess.run([environment.python, "-c", f"import {module}"]).returncode == 0
 
 
 @pytest.mark.slow
@@ -38,6 +45,20 @@ def test_uv_looks_where_pip_was_told_to(only_local_wheels, tmp_path):
     new = install["Environment"](tmp_path / "new")
     assert install["Environment"](Path(sys.prefix)).uv("install", "tiny-local", into=new.python)
     assert imports(new)
+
+
+@pytest.mark.slow
+def test_soundfile_gets_its_library_though_the_first_index_has_only_the_bare_wheel(tmp_path, monkeypatch):
+    pytest.importorskip("uv", reason="`make` puts uv in its environment")
+    write_wheel(tmp_path / "first/soundfile", "soundfile", "py3-none-any", "soundfile")
+    write_wheel(tmp_path / "second/soundfile", "soundfile", str(next(sys_tags())), "soundfile", "_soundfile_data")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", (tmp_path / "first").as_uri())
+    monkeypatch.setenv("PIP_INDEX_URL", (tmp_path / "second").as_uri())
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "cache"))
+    venv.create(tmp_path / "new")
+    new = install["Environment"](tmp_path / "new")
+    assert install["Environment"](Path(sys.prefix)).uv("install", "soundfile==1", into=new.python)
+    assert imports(new, "_soundfile_data")
 
 
 @pytest.mark.slow
