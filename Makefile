@@ -7,7 +7,7 @@ CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) an
 # The demo's modules are compiled as they are first imported, and each process would do it again if they were not kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test quick lint demo examples
+.PHONY: install test quick lint lowest lowest-quick demo examples
 
 install: $(INSTALLED)
 
@@ -33,6 +33,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lowest:
+	OMP_NUM_THREADS=1 $(PYTHON) scripts/lowest.py core
+	OMP_NUM_THREADS=1 $(PYTHON) scripts/lowest.py models
+
+lowest-quick:
+	OMP_NUM_THREADS=1 $(PYTHON) scripts/lowest.py quick
 
 demo: $(INSTALLED_FOR_DEMO)
 	$(BIN)/earwitness demo
