@@ -23,6 +23,7 @@ COMMANDS = {
         "calibrate.commands:calibrate": "Measure how often an audit is wrong.",
         "calibrate.commands:plant": "Make a flawed benchmark, and a model that copies it.",
         "calibrate.commands:demo": "Plant such a model, and catch it.",
+        "examples:examples": "Write the example files that the guides use.",
     },
     "Which model is best?": {
         "transcribe.command:transcribe": "Run models over a corpus, and save what they write.",

@@ -51,7 +51,9 @@ def test_a_model_that_is_not_at_hand_offline_gets_one_line(cli, shared, tmp_path
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setattr(checkpoints, "find_spec", lambda name: None)
-    with pytest.raises(CapabilityError, match=r"torch and transformers.*pip install '\.\[models\]'"):
+    with pytest.raises(
+        CapabilityError, match=r'torch and transformers, of the models extra.*pip install .*"torch[<>]\S+" '
+    ):
         open_model("hf:openai/whisper-tiny")
 
 

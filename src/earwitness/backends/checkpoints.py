@@ -14,6 +14,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from earwitness.core.errors import CapabilityError, InputError
+from earwitness.core.extras import install_command
 
 SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja", "adapter_model.safetensors", "speech-lora/adapter_*")
 """All but the main weights that decides what a model writes."""
@@ -102,7 +103,7 @@ def require_extra(extra: str, *modules: str) -> None:
     """Fail early if an optional package is absent, without importing it."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise CapabilityError(
-            f"This needs {' and '.join(missing)}. In Earwitness's folder, run: pip install '.[{extra}]'"
+            f"This needs {' and '.join(missing)}, of the {extra} extra. Run: {install_command(extra)}"
         )
 
 

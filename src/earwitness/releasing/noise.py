@@ -18,6 +18,7 @@ from earwitness.core.corpus import Corpus, Custodian
 from earwitness.core.custody import VaultError
 from earwitness.core.errors import CapabilityError, InputError
 from earwitness.core.estimates import Estimate
+from earwitness.core.extras import install_command
 from earwitness.core.labels import find_label
 from earwitness.core.messages import Message, phrase
 from earwitness.core.results import Result
@@ -182,7 +183,7 @@ def mechanism(ceiling: int, epsilon: float) -> tuple[Any, float]:
     try:
         import opendp.prelude as dp
     except ImportError as error:
-        raise CapabilityError("Noise needs OpenDP. In Earwitness's folder, run: pip install '.[noise]'") from error
+        raise CapabilityError(f"Noise needs OpenDP, the noise extra. Run: {install_command('noise')}") from error
 
     dp.enable_features("contrib")
     speakers = dp.vector_domain(dp.atom_domain(T="i64")), dp.symmetric_distance()

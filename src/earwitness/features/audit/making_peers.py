@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from earwitness.core.corpus import Corpus
+from earwitness.core.extras import install_command
 from earwitness.core.languages import language_tag
 from earwitness.core.messages import Message, listed
 from earwitness.core.probing import DEFAULT_THRESHOLDS
@@ -206,7 +207,7 @@ def _has_audio(corpus: Corpus) -> bool:
 
 
 def _to_install(extra: str, module: str) -> str:
-    return "" if find_spec(module) else f" It needs: pip install 'earwitness[{extra}]'"
+    return "" if find_spec(module) else f" It needs the {extra} extra: {install_command(extra)}"
 
 
 def _unused(name: str) -> str:

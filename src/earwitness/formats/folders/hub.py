@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from earwitness.core.errors import CapabilityError, InputError
+from earwitness.core.extras import install_command
 from earwitness.core.messages import Message, Private, Warn
 from earwitness.formats import files
 from earwitness.formats.detect import read_file
@@ -47,7 +48,7 @@ def download(spec: str, warn: Warn, *, audio: bool = True) -> list[Path]:
         import huggingface_hub as hub
         from huggingface_hub import errors
     except ImportError:
-        raise CapabilityError(f"{spec} needs the Hub's client: pip install 'earwitness[hub]'.") from None
+        raise CapabilityError(f"{spec} needs the Hub's client. Run: {install_command('hub')}") from None
 
     repository, revision = match["repository"], match["revision"]
     try:

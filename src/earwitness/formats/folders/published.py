@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from earwitness.core.disk import stop_if_full, write_whole
 from earwitness.core.errors import CapabilityError, InputError
+from earwitness.core.extras import install_command
 
 SCHEME = "leaderboard:"
 BUCKET = "hf-audio/asr_leaderboard_h200"
@@ -51,7 +52,7 @@ def download(argument: str) -> list[Path]:
     try:
         from huggingface_hub import BucketFile  # noqa: F401 (Only a client that knows buckets has it.)
     except ImportError:
-        raise CapabilityError(f"{argument} needs the Hub's client: pip install -U 'earwitness[hub]'.") from None
+        raise CapabilityError(f"{argument} needs the Hub's client. Run: {install_command('hub')}") from None
     wanted = [_find(model, match["set"]) for model in dict.fromkeys(match["models"].split(","))]
     return [_fetch(file) for file in wanted]
 
