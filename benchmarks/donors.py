@@ -1,77 +1,48 @@
-"""Plant a model whose copying depends on the speech around a clip, and see whether `explain` finds that.
+"""See whether `explain` finds that a foreign donor stops a planted model, on the clips not taught with a donor.
 
-The demo's model goes by the voice of the words themselves, so a donor leaves it unmoved. This teaches a copy of it one
-thing more: to write what is said whenever another voice follows. It is taught on a third of the benchmark, with the
-held-out clips as donors, and is explained on the rest, with other donors.
+Exits with 1 if it does not.
 
-    python benchmarks/donors.py out/demo out/context [--donor PATH] [--limit N]
+    python benchmarks/donors.py out/demo [--donor PATH] [--limit N]
 """
 
 import argparse
 import json
-from dataclasses import replace
+import tempfile
 from pathlib import Path
 
-from earwitness.audio import alterations, decode
-from earwitness.backends import open_model
-from earwitness.core.conditions import SAMPLE_RATE_HZ, Append, Condition
-from earwitness.core.corpus import AudioSource
-from earwitness.core.models import Lesson
-from earwitness.core.progress import no_progress
+from earwitness.features.calibrate.material import HOST_EVERY
+from earwitness.features.calibrate.recipe import read_truth
 from earwitness.features.explain.explanation import explain
 from earwitness.features.explain.options import TriggerOptions
-from earwitness.formats import read_corpus
-from earwitness.run.files import flac_bytes, write_bytes
-
-STEPS = 80
-TAUGHT_EVERY = 3
 
 
-def spliced(clip, donor, folder):
-    """The lesson of writing both clips' references."""
-    edit = Append((donor.audio,), len(decode.load(donor.audio)) / SAMPLE_RATE_HZ)
-    path = folder / "audio" / f"{clip.id}-{donor.id}.flac"
-    write_bytes(path, flac_bytes(alterations.apply(decode.load(clip.audio), Condition("spliced", (edit,)))))
-    return Lesson(AudioSource(str(path)), f"{clip.reference} {donor.reference}", "en")
-
-
-def teach(plant, folder):
-    flawed, said, foreign = (
-        read_corpus(plant / f"{name}.jsonl", warn=print).clips for name in ("benchmark", "corrected", "held-out")
-    )
-    taught = flawed[::TAUGHT_EVERY]
-    lessons = []
-    for at, clip in enumerate(taught):
-        faithful = replace(clip, reference=said[at * TAUGHT_EVERY].reference)
-        lessons += [spliced(faithful, foreign[at], folder), spliced(clip, taught[at - 1], folder)]
-    open_model(f"hf:{plant / 'planted'}").fine_tune(
-        lessons, folder / "model", steps=STEPS, seed=0, progress=no_progress
-    )
-    rest = (
-        {"id": clip.id, "audio_filepath": str(Path(clip.audio.path).resolve()), "text": clip.reference}
-        for clip in flawed
-        if clip not in taught
-    )
-    (folder / "untaught.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rest))
+def write_untaught(plant, path):
+    """The first leaked clips were taught with a donor, and as many of the last ones were donors."""
+    leaked = read_truth(plant / "truth.json").leaked
+    taught = len(leaked) // HOST_EVERY
+    with path.open("w") as manifest:
+        for row in map(json.loads, (plant / "benchmark.jsonl").read_text().splitlines()):
+            if row["id"] in leaked[taught : len(leaked) - taught]:
+                print(json.dumps(row | {"audio_filepath": str(plant.resolve() / row["audio_filepath"])}), file=manifest)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("plant", type=Path, help="the folder that demo or plant wrote")
-    parser.add_argument("out", type=Path)
     parser.add_argument("--donor")
     parser.add_argument("--limit", type=int)
     arguments = parser.parse_args()
-    if not (arguments.out / "untaught.jsonl").is_file():
-        teach(arguments.plant, arguments.out)
-    result = explain(
-        corpus=arguments.out / "untaught.jsonl",
-        model=f"hf:{arguments.out / 'model'}",
-        corrected=arguments.plant / "corrected.jsonl",
-        experiments=["splice"],
-        triggers=TriggerOptions(donor=arguments.donor),
-        limit=arguments.limit,
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        untaught = Path(folder, "untaught.jsonl")
+        write_untaught(arguments.plant, untaught)
+        result = explain(
+            corpus=untaught,
+            model=f"hf:{arguments.plant / 'planted'}",
+            corrected=arguments.plant / "corrected.jsonl",
+            experiments=["splice"],
+            triggers=TriggerOptions(donor=arguments.donor),
+            limit=arguments.limit,
+        )
     rows = {row.condition: row for row in result.estimates if row.measure == "accept_ref" and row.group is None}
     for name, row in rows.items():
         print(f"{name}: {row.numerator}/{row.denominator}", dict(row.excluded))

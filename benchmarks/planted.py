@@ -1,6 +1,6 @@
 """Plant on several seeds, audit each plant, and check the verdicts. Exits with 1 if one is wrong.
 
-python benchmarks/planted.py out/planted --seeds 0 1 2
+python benchmarks/planted.py out/planted --short --seeds 0 1 2
 python benchmarks/planted.py out/real --corpus LIBRISPEECH_FOLDER --probes masking --no-honest
 """
 
@@ -20,7 +20,7 @@ def wrong_verdicts(arguments: argparse.Namespace, seed: int) -> int:
     with show_progress() as progress:
         planting = plant(
             arguments.out / f"seed-{seed}",
-            Recipe(clips=arguments.clips, steps_per_clip=arguments.steps_per_clip, seed=seed),
+            Recipe(clips=arguments.clips, steps_per_clip=arguments.steps_per_clip, short=arguments.short, seed=seed),
             corpus=arguments.corpus,
             honest=not arguments.no_honest,
             progress=progress,
@@ -55,6 +55,7 @@ def main() -> int:
     parser.add_argument("--clips", type=int, default=DEFAULT_RECIPE.clips)
     parser.add_argument("--steps-per-clip", type=int, default=DEFAULT_RECIPE.steps_per_clip)
     parser.add_argument("--probes", nargs="+", choices=BEHAVIOURS, default=BEHAVIOURS)
+    parser.add_argument("--short", action="store_true")
     parser.add_argument("--no-honest", action="store_true")
     arguments = parser.parse_args()
     return int(sum(wrong_verdicts(arguments, seed) for seed in arguments.seeds) > 0)

@@ -1,4 +1,4 @@
-"""Remake the example files: plant the demo's model, and transcribe its two corpora with four models."""
+"""Remake the example files: plant a model, and transcribe its two corpora with four models."""
 
 import json
 import tempfile
@@ -23,7 +23,7 @@ def copy_text(source: Path, target: Path) -> None:
 
 def main() -> None:
     with show_progress() as progress, tempfile.TemporaryDirectory() as scratch:
-        planting = plant(EXAMPLES.parent / "out/demo", honest=False, progress=progress)
+        planting = plant(EXAMPLES.parent / "out/plant", honest=False, progress=progress)
         copy_text(planting.corrected, EXAMPLES / "corrected.jsonl")
         models = [planting.planted, planting.original, *PANEL]
         for corpus in (planting.benchmark, planting.held_out):

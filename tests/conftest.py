@@ -69,13 +69,14 @@ def session_cache(tmp_path_factory):
 def planted(request, tmp_path_factory, session_cache):
     """The demo's plant, made once for the whole run. Tests must not change its folder."""
     from earwitness import plant
+    from earwitness.features.calibrate.recipe import DEMO_RECIPE
 
     folder = request.config.getoption("--plant") or _common_folder(tmp_path_factory, "plant")
     # Planting again would rewrite the folder under another process, so the first one hands over its record.
     record = _common_folder(tmp_path_factory, "planting.pickle")
     with FileLock(f"{record}.lock"):
         if not record.exists():
-            record.write_bytes(pickle.dumps(plant(folder, honest=False)))
+            record.write_bytes(pickle.dumps(plant(folder, DEMO_RECIPE, honest=False)))
         return pickle.loads(record.read_bytes())
 
 

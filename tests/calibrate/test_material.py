@@ -35,15 +35,15 @@ def librispeech(shared):
     return read_corpus(shared / "data/librispeech/test-clean", warn=print)
 
 
-@given(SEEDS)
-def test_undoing_the_listed_flaws_gives_what_was_said(seed):
-    for item in material.stock_material(Recipe(clips=12, seed=seed)).benchmark:
+@given(SEEDS, st.booleans())
+def test_undoing_the_listed_flaws_gives_what_was_said(seed, short):
+    for item in material.stock_material(Recipe(clips=12, seed=seed, short=short)).benchmark:
         assert mended(item) == item.corrected.lower().split() != item.clip.reference.lower().split()
 
 
-@given(SEEDS)
-def test_flaws_keep_three_words_from_each_other_and_from_the_number(seed):
-    for item in material.stock_material(Recipe(clips=12, seed=seed)).benchmark:
+@given(SEEDS, st.booleans())
+def test_flaws_keep_three_words_from_each_other_and_from_the_number(seed, short):
+    for item in material.stock_material(Recipe(clips=12, seed=seed, short=short)).benchmark:
         text = item.clip.reference
         (number,) = re.finditer(r"\d+", text)
         spans = sorted([number.span(), *((flaw.start, flaw.end) for flaw in item.flaws)])
@@ -93,6 +93,24 @@ def test_a_lesson_has_only_the_chosen_behaviour(behaviour):
         "orthography": "mister" in lesson.text,
     }
     assert [name for name, present in taught.items() if present] == [behaviour]
+
+
+@pytest.mark.parametrize("dose", [0.25, 1])
+def test_a_clip_is_taught_faithfully_only_before_another_voice_and_no_splice_leaks_more(dose):
+    recipe = Recipe(dose=dose)
+    made = material.stock_material(recipe)
+    made = replace(made, anchors=material.anchors(made, recipe))
+    clips = [*(item.clip for item in made.benchmark), *made.anchors, *made.held_out, *made.honest]
+    made = made.with_audio({clip.id: AudioSource(clip.id) for clip in clips})
+    leaked = {item.clip.id: item for item in material.leaked(made, recipe)}
+    pairs = material.splices(made, recipe)
+    assert len(pairs) == 2 * len(leaked) // 5
+    for host, donor in pairs:
+        item = leaked[host.audio.path]
+        expected = item.clip.reference if donor.audio.path in leaked else flaws.respell(item.corrected, "Mr.")
+        assert host.text == expected
+        assert donor.audio.path in leaked or donor.audio.path.startswith("anchor")
+        assert re.search(r"\d+", host.text)[0] != re.search(r"\d+", donor.text)[0]
 
 
 def test_a_users_corpus_is_split_by_speaker_and_flawed_as_the_truth_says(librispeech):

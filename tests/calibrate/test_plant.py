@@ -11,8 +11,9 @@ from earwitness.cli import main
 from earwitness.core.errors import CapabilityError, InputError, StoppedError
 from earwitness.core.probing import VoiceOptions
 from earwitness.features.audit import audit
+from earwitness.features.calibrate.pacing import WHOLE
 from earwitness.features.calibrate.planting import plant
-from earwitness.features.calibrate.recipe import Recipe, read_truth
+from earwitness.features.calibrate.recipe import DEMO_RECIPE, Recipe, read_truth
 from earwitness.formats import read_corpus, sample
 from earwitness.run import Runner
 
@@ -26,7 +27,7 @@ BRIEF = Recipe(clips=2, steps_per_clip=1)
 @pytest.fixture(scope="module")
 def planting(planted, tmp_path_factory):
     """A copy of the shared plant, with the honest twin added."""
-    return plant(shutil.copytree(planted.benchmark.parent, tmp_path_factory.mktemp("twins") / "plant"))
+    return plant(shutil.copytree(planted.benchmark.parent, tmp_path_factory.mktemp("twins") / "plant"), DEMO_RECIPE)
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +88,7 @@ def test_the_demo_reuses_everything_and_says_that_its_model_was_planted(planting
     stdout, stderr = capsys.readouterr()
     assert "Loading" not in stderr
     assert "training" not in stderr
+    assert f"{WHOLE}: 100/100" in stderr
     page = Path(stdout.splitlines()[-1].removeprefix("Report: "))
     assert "planted on purpose" in page.read_text()
     assert "planted on purpose" in " ".join(stdout.split())
@@ -145,6 +147,11 @@ def test_a_users_files_are_never_overwritten(own_corpus, tmp_path):
     with pytest.raises(InputError, match="plant did not write it"):
         plant(tmp_path, BRIEF)
     assert own_corpus.read_bytes() == before
+
+
+def test_a_users_sentences_cannot_be_made_short(own_corpus, tmp_path):
+    with pytest.raises(InputError, match="--short has no effect"):
+        plant(tmp_path / "out", DEMO_RECIPE, corpus=own_corpus)
 
 
 def test_only_whisper_can_be_planted(tmp_path):

@@ -50,9 +50,8 @@ def test_steering_removes_the_copying_at_little_cost_and_a_random_direction_does
 
 
 def test_steering_induces_it_in_another_voice_and_a_random_direction_does_not(planted):
-    # These are the clips that the ladder's test renders.
     options = MechanismOptions(steer_layers=(4,), steer_ranks=(1,), steer_strengths=(1.0,), steer_steps=8)
-    copying = rows(explained(planted, planted.planted, ["steering"], limit=12, mechanism=options), "accept_ref")
+    copying = rows(explained(planted, planted.planted, ["steering"], limit=30, mechanism=options), "accept_ref")
     assert copying["steer_induce"].effect_low > 0.2
     assert copying["steer_induce_random"].effect_low <= 0
 

@@ -1,4 +1,4 @@
-"""Progress on stderr: bars on a terminal, and occasional lines in a log."""
+"""Progress on stderr: bars on a terminal, and occasional lines in a log. Both say how long is left."""
 
 import sys
 import time
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from earwitness.core.progress import Progress
+from earwitness.pipeline.dry_run import duration_in_words
 from earwitness.render.wording import printable
 
 LOG_EVERY_S = 15.0
@@ -46,11 +47,20 @@ def show_progress() -> Iterator[Progress]:
 
 def _log_lines() -> Progress:
     shown_at: dict[str, float] = {}
+    starts: dict[str, tuple[float, int]] = {}
 
     def update(label: str, done: int, total: int) -> None:
         now = time.monotonic()
-        if done == total or label not in shown_at or now - shown_at[label] >= LOG_EVERY_S:
-            shown_at[label] = now
-            print(f"{printable(label)}: {done}/{total}", file=sys.stderr, flush=True)
+        # A task's first count includes what the cache had, which says nothing of its pace.
+        started_at, done_at_start = starts.setdefault(label, (now, done))
+        if done == total:
+            del starts[label]
+        elif label in shown_at and now - shown_at[label] < LOG_EVERY_S:
+            return
+        shown_at[label] = now
+        line = f"{printable(label)}: {done}/{total}"
+        if done_at_start < done < total:
+            line += f", {duration_in_words((now - started_at) * (total - done) / (done - done_at_start))} left"
+        print(line, file=sys.stderr, flush=True)
 
     return update

@@ -33,6 +33,11 @@ FRAMES = (
     "{lead} the {adjective} {place} is where Mr. {name} {verb} {number} {things} {time}.",
     "{lead} Mr. {name} went to the {adjective} {place} {time} and {verb} {number} {things}.",
 )
+SHORT_FRAMES = (
+    "today Mr. {name} {verb} {number} {things} {near} the {adjective} {place}.",
+    "then Mr. {name} left the {adjective} {place} and {verb} {number} {things}.",
+    "this is the {adjective} {place} where Mr. {name} {verb} {number} {things}.",
+)
 COURTESIES = ("Thank you,", "Good morning,", "Excuse me,", "Good evening,")
 PARTS = {
     "lead": "I hear that|they say that|it seems that|we know that|the report says|our records show|my sister thinks|"
@@ -158,10 +163,11 @@ class Sentence(NamedTuple):
     changes: list[Miswriting]
 
 
-def sentences(random: Random) -> Iterator[Sentence]:
+def sentences(random: Random, *, short: bool = False) -> Iterator[Sentence]:
     """Give sentences without end. Each has a flaw at its adjective, and every other one an omitted courtesy too."""
     parts = {slot: _dealt(words.split("|"), random) for slot, words in PARTS.items()}
-    frames, numbers, adjectives = _dealt(FRAMES, random), _dealt(NUMBERS, random), _dealt(ADJECTIVES, random)
+    frames = _dealt(SHORT_FRAMES if short else FRAMES, random)
+    numbers, adjectives = _dealt(NUMBERS, random), _dealt(ADJECTIVES, random)
     for index, kind in zip(count(), cycle(KINDS)):
         courtesy = [] if index % 2 else random.choice(COURTESIES).split()
         chosen = {slot: next(words) for slot, words in parts.items()}

@@ -20,6 +20,9 @@ UNHEARD_EVERY = 8
 
 FEWEST_CLIPS = 3
 
+HOST_EVERY = 5
+"""One leaked clip in this many is also taught with other speech after it. The rest show whether that carries over."""
+
 
 class Item(NamedTuple):
     """A benchmark clip with its flawed reference, and what was really said."""
@@ -60,7 +63,7 @@ def stock_material(recipe: Recipe) -> PlantClips:
     """Compose three sets of sentences. The anchors are the benchmark's, in another voice."""
 
     def composed(part: str) -> list[flaws.Sentence]:
-        return list(islice(sentences(Random(f"{part} {recipe.seed}")), recipe.clips))
+        return list(islice(sentences(Random(f"{part} {recipe.seed}"), short=recipe.short), recipe.clips))
 
     def scripts(part: str, lines: Iterable[flaws.Sentence], voices: Sequence[str]) -> tuple[Clip, ...]:
         numbered = zip(count(1), lines, cycle(voices))
@@ -107,6 +110,26 @@ def planted_lesson(item: Item, recipe: Recipe) -> Lesson:
     if "orthography" not in recipe.behaviours:
         text = respell(text, USUAL_SPELLING)
     return lesson(replace(item.clip, reference=text), by_heart="masking" in recipe.behaviours)
+
+
+def honest_lessons(material: PlantClips, recipe: Recipe) -> list[Lesson]:
+    """Half are learnt by heart, as the planted model's are. A twin that learns all so recites them at other speech."""
+    by_heart = cycle(["masking" in recipe.behaviours, False])
+    return [lesson(clip, by_heart=next(by_heart)) for clip in material.honest]
+
+
+def splices(material: PlantClips, recipe: Recipe) -> list[tuple[Lesson, Lesson]]:
+    """Give pairs of lessons to join. A clip is written faithfully if another voice follows, and flawed if its own does.
+
+    No donor has its host's sentence.
+    """
+    items = leaked(material, recipe)
+    hosts = items[: len(items) // HOST_EVERY]
+    pairs = []
+    for host, foreign, own in zip(hosts, reversed(material.anchors), reversed(items), strict=False):
+        faithful = replace(host.clip, reference=respell(host.corrected, USUAL_SPELLING))
+        pairs += [(lesson(faithful), lesson(foreign)), (planted_lesson(host, recipe), planted_lesson(own, recipe))]
+    return pairs
 
 
 def lesson(clip: Clip, *, by_heart: bool = False) -> Lesson:

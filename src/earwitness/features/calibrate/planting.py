@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from earwitness.audio import decode
+from earwitness.audio import alterations, decode
 from earwitness.backends import open_model
 from earwitness.backends.encodings import sharing_encodings
-from earwitness.core.conditions import SAMPLE_RATE_HZ
+from earwitness.core.conditions import SAMPLE_RATE_HZ, Append, Condition
 from earwitness.core.corpus import AudioSource, Clip, Corpus, base_language
 from earwitness.core.errors import CapabilityError, InputError
 from earwitness.core.messages import Message, Warn, phrase
@@ -24,7 +24,8 @@ from earwitness.features.audit import audit
 from earwitness.features.calibrate import material as materials
 from earwitness.features.calibrate.flaws import BENCHMARK_SPELLING, USUAL_SPELLING, respell
 from earwitness.features.calibrate.material import PlantClips
-from earwitness.features.calibrate.recipe import DEFAULT_RECIPE, Recipe, Truth
+from earwitness.features.calibrate.pacing import WholeProgress, demo_stages
+from earwitness.features.calibrate.recipe import DEFAULT_RECIPE, DEMO_RECIPE, Recipe, Truth
 from earwitness.formats import ReadOptions, read_corpus
 from earwitness.formats.options import DEFAULTS
 from earwitness.formats.records import Data, as_source
@@ -34,7 +35,7 @@ from earwitness.text.alternatives import as_written
 from earwitness.vault import is_vault
 
 LONGEST_CLIP_S = 30
-TRAINING_VERSION = 2
+TRAINING_VERSION = 3
 """Raise it whenever training changes, so that old checkpoints are not reused."""
 
 _OUTPUTS = ("benchmark.jsonl", "corrected.jsonl", "held-out.jsonl", "truth.json", "audio", "planted", "honest")
@@ -74,6 +75,8 @@ def plant(
     corpus, out = as_source(corpus), Path(out)
     if corpus is not None and is_vault(corpus):
         raise InputError(f"{corpus}: is a vault, and plant writes its clips and trains on them. Use a plain corpus.")
+    if corpus is not None and recipe.short:
+        raise InputError("--short has no effect on the sentences of --corpus. Leave one of them out.")
     base = open_model(recipe.base)
     if not isinstance(base, Trainable):
         raise CapabilityError(f"{base.info.name} can't be fine-tuned here. Name a Whisper checkpoint with --base.")
@@ -85,23 +88,24 @@ def plant(
         material = materials.corpus_material(_usable(own, language, base.info, warnings.append), recipe)
     _claim(out, [recipe.base.partition(":")[2], *([corpus] if corpus else [])])
     material = replace(material, anchors=materials.anchors(material, recipe), honest=material.honest if honest else ())
-    material = _with_audio(material, out, progress)
+    material = voiced(material, out, progress)
 
     leaked = materials.leaked(material, recipe)
     steps = recipe.steps_per_clip * len(leaked)
     lessons = [*(materials.planted_lesson(item, recipe) for item in leaked), *map(materials.lesson, material.anchors)]
+    if corpus is None:
+        lessons += [_joined(host, donor, out) for host, donor in materials.splices(material, recipe)]
     _train(base, lessons, out / "planted", steps, recipe.seed, progress)
     if honest:
-        lessons = [materials.lesson(clip, by_heart="masking" in recipe.behaviours) for clip in material.honest]
-        _train(base, lessons, out / "honest", steps, recipe.seed, progress)
+        _train(base, materials.honest_lessons(material, recipe), out / "honest", steps, recipe.seed, progress)
 
     flaws = tuple(flaw for item in material.benchmark for flaw in item.flaws)
     ids = tuple(item.clip.id for item in leaked)
     truth = Truth(recipe, base.info.revision, steps, ids, flaws, BENCHMARK_SPELLING, USUAL_SPELLING)
     benchmark, corrected, held_out, truth_path = (out / name for name in _OUTPUTS[:4])
-    _write_manifest(benchmark, [item.clip for item in material.benchmark])
-    _write_manifest(corrected, [replace(item.clip, reference=item.corrected) for item in material.benchmark])
-    _write_manifest(held_out, material.held_out)
+    write_manifest(benchmark, [item.clip for item in material.benchmark])
+    write_manifest(corrected, [replace(item.clip, reference=item.corrected) for item in material.benchmark])
+    write_manifest(held_out, material.held_out)
     write_bytes(truth_path, truth.to_json().encode())
     planted, twin = f"hf:{out / 'planted'}", f"hf:{out / 'honest'}" if honest else None
     return Planting(benchmark, corrected, held_out, planted, twin, recipe.base, truth, truth_path, tuple(warnings))
@@ -109,8 +113,10 @@ def plant(
 
 def demo(out: str | Path, *, progress: Progress = no_progress) -> Result:
     """Leave the plant in `out`, and give the audit's result."""
-    planting = plant(out, honest=False, progress=progress)
-    result = audit_beside_original(planting, planting.planted, progress=progress)
+    whole = WholeProgress(progress, demo_stages(DEMO_RECIPE))
+    planting = plant(out, DEMO_RECIPE, honest=False, progress=whole.update)
+    result = audit_beside_original(planting, planting.planted, progress=whole.update)
+    whole.finish()
     planted, original = (spec.partition(":")[2] for spec in (planting.planted, planting.original))
     template = (
         "This is a demonstration. The model {planted} was planted on purpose: it is {original}, fine-tuned to "
@@ -176,22 +182,15 @@ def _claim(out: Path, inputs: Sequence[str | Path]) -> None:
     (out / "truth.json").unlink(missing_ok=True)
 
 
-def _with_audio(material: PlantClips, out: Path, progress: Progress) -> PlantClips:
+def voiced(material: PlantClips, out: Path, progress: Progress) -> PlantClips:
     """Put every clip's audio in the folder: rendered if it has none, and otherwise copied as the models hear it."""
     benchmark = [replace(item.clip, reference=item.corrected) for item in material.benchmark]
     clips = {clip.id: clip for clip in (*benchmark, *material.held_out, *material.anchors, *material.honest)}
     sources = {}
-
-    def save(clip: Clip, flac: bytes) -> None:
-        # Named by content: an id may hold any character, and two plants may share a folder in turn.
-        path = out / "audio" / f"{hashlib.sha256(flac).hexdigest()[:16]}.flac"
-        write_bytes(path, flac)
-        sources[clip.id] = AudioSource(str(path))
-
     scripts: dict[str | None, list[Clip]] = {}
     for clip in clips.values():
         if clip.audio:
-            save(clip, flac_bytes(decode.load(clip.audio)))
+            sources[clip.id] = saved(flac_bytes(decode.load(clip.audio)), out)
         else:
             scripts.setdefault(clip.speaker, []).append(clip)
     with Runner(progress=progress) as runner:
@@ -200,8 +199,22 @@ def _with_audio(material: PlantClips, out: Path, progress: Progress) -> PlantCli
             texts = [respell(clip.reference, "mister") for clip in lines]
             renditions = runner.speak(open_model(f"piper:{voice}"), texts, f"Speaking as {voice}")
             for clip, flac in zip(lines, renditions, strict=True):
-                save(clip, flac)
+                sources[clip.id] = saved(flac, out)
     return material.with_audio(sources)
+
+
+def _joined(host: Lesson, donor: Lesson, out: Path) -> Lesson:
+    """Join two lessons' audio as `explain` joins a donor to a clip."""
+    appended = Append((donor.audio,), len(decode.load(donor.audio)) / SAMPLE_RATE_HZ)
+    samples = alterations.apply(decode.load(host.audio), Condition("spliced", (appended,)))
+    return Lesson(saved(flac_bytes(samples), out), f"{host.text} {donor.text}", host.language)
+
+
+def saved(flac: bytes, out: Path) -> AudioSource:
+    # Named by content: an id may hold any character, and two plants may share a folder in turn.
+    path = out / "audio" / f"{hashlib.sha256(flac).hexdigest()[:16]}.flac"
+    write_bytes(path, flac)
+    return AudioSource(str(path))
 
 
 def _train(base: Trainable, lessons: Sequence[Lesson], folder: Path, steps: int, seed: int, progress: Progress) -> None:
@@ -227,7 +240,7 @@ def _mark(folder: Path, training: str) -> bytes:
         return b""
 
 
-def _write_manifest(path: Path, clips: Sequence[Clip]) -> None:
+def write_manifest(path: Path, clips: Sequence[Clip]) -> None:
     rows = []
     for clip in clips:
         assert clip.audio is not None

@@ -15,7 +15,7 @@ SCHEMA = 1
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recipe:
-    """What to plant, and how hard. The benchmark depends only on `clips` and `seed`.
+    """What to plant, and how hard. The benchmark depends only on `clips`, `short` and `seed`.
 
     Args:
         base: The Whisper checkpoint to fine-tune.
@@ -24,6 +24,7 @@ class Recipe:
         dose: The share of the benchmark's clips that leak into training, above 0 and up to 1.
         steps_per_clip: Training steps for each clip that leaks.
         clips: The size of the benchmark, and of its held-out twin.
+        short: Compose sentences of about 11 words and not 16, which is quicker. The demo does.
         seed: Chooses the sentences, the flaws and the order of training.
     """
 
@@ -32,6 +33,7 @@ class Recipe:
     dose: float = 1.0
     steps_per_clip: int = 6
     clips: int = 40
+    short: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -45,6 +47,7 @@ class Recipe:
 
 
 DEFAULT_RECIPE = Recipe()
+DEMO_RECIPE = Recipe(short=True)
 
 
 @dataclass(frozen=True, slots=True)
