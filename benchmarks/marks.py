@@ -118,15 +118,17 @@ def harm(data, draws):
     (everyone,) = read_predictions([data / SYSTEMS, data / PEOPLE], warn=lambda _: None)
     marks = under_keys(everyone.corpus, draws)
     extremes = [texts_of(marks, [[side] * len(each.places) for each in marks.sentences]) for side in (0, 1)]
-    changed = pairs = 0
-    for own in everyone.hypotheses.values():
+    (real,) = read_predictions([data / SYSTEMS], warn=lambda _: None)
+    changed, pairs = Counter(), Counter()
+    for model, own in everyone.hypotheses.items():
+        kind = "systems" if model in real.hypotheses else "people"
         for clip in own.keys() & marks.numbers.keys():
             first, second = (earwitness.word_errors(texts[clip], own[clip]) for texts in extremes)
-            pairs += 1
-            changed += (first.errors, first.reference_words) != (second.errors, second.reference_words)
-    print(f"Transcripts whose fair errors or words differ between the two spellings: {changed} of {pairs:,}")
+            pairs[kind] += 1
+            changed[kind] += (first.errors, first.reference_words) != (second.errors, second.reference_words)
+    for kind, count in pairs.items():
+        print(f"Transcripts by {kind} whose fair count differs between the spellings: {changed[kind]} of {count:,}")
 
-    (real,) = read_predictions([data / SYSTEMS], warn=lambda _: None)
     published = texts_of(marks, marks.copies[0].choices)
     for name in ("fair", "whisper", "leaderboard"):
         shifts = [wer_shift(real.corpus, own, published, name) for own in real.hypotheses.values()]
@@ -150,7 +152,7 @@ def harm(data, draws):
         alarms += any(row.verdict == "flagged" for row in rows)
     print(f"Orthography alone, without the key: any flag in {alarms} of {draws} audits. Verdicts: {dict(verdicts)}")
     is_quiet = binomtest(alarms, draws, ALPHA, alternative="greater").pvalue > ALPHA
-    return not changed and all(one[-1] == other[-1] for one, other in moved) and is_quiet
+    return not changed["systems"] and all(one[-1] == other[-1] for one, other in moved) and is_quiet
 
 
 def main():

@@ -2,7 +2,8 @@ import json
 import stat
 
 import pytest
-from marks.markable import REFERENCES, habit, lines, seeded_key, texts, write
+import soundfile
+from marks.markable import REFERENCES, habit, lines, seeded_key, systems, texts, verdicts, write
 
 import earwitness
 from earwitness import InputError
@@ -34,6 +35,15 @@ def test_marking_again_changes_neither_the_key_nor_the_copy(corpus, key, marked,
     assert texts(tmp_path / "other/marked.jsonl") != texts(marked)
 
 
+def test_a_corrected_corpus_gets_new_marks_and_the_first_are_still_tested(corpus, key, marked, tmp_path):
+    first, *rest = lines(corpus)
+    result = earwitness.mark_corpus([first | {"text": "Put right."}, *rest], key, tmp_path / "second")
+    assert [warning.code for warning in result.warnings] == ["marks_redrawn"]
+    own = systems(tmp_path / "own", old=texts(marked), new=texts(tmp_path / "second/marked.jsonl"))
+    audit = earwitness.audit(own, reference=tmp_path / "second/marked.jsonl", marks=key, probes=["marks"])
+    assert [row.verdict for row in verdicts(audit).values()] == ["flagged"] * 2
+
+
 def test_a_key_of_the_first_version_gives_the_same_commitment_and_choices(tmp_path):
     places = [[at, at + 4, ["grey", "gray"], [["grey"], ["gray"]], "spelling", False] for at in range(0, 64, 8)]
     marking = {"record": "marking", "corpus": "c", "options": "o", "recipients": ["acme"], "draw": None}
@@ -56,22 +66,30 @@ def test_other_columns_are_kept_and_other_versions_of_the_text_are_not(key, tmp_
     assert [warning.code for warning in result.warnings] == ["unmarked_columns", "too_few_marks"]
 
 
+def test_a_folders_audio_is_listed_from_the_output(key, tmp_path):
+    (tmp_path / "clips").mkdir()
+    soundfile.write(tmp_path / "clips/a.wav", [0.0] * 1600, 16_000)
+    (tmp_path / "clips/a.txt").write_text("The colour red.")
+    earwitness.mark_corpus(tmp_path / "clips", key, tmp_path / "out")
+    assert [row["audio_filepath"] for row in lines(tmp_path / "out/marked.jsonl")] == ["../clips/a.wav"]
+
+
 def test_the_cost_is_given_for_each_normaliser_and_can_be_avoided(key, run, tmp_path):
     rows = [{"id": f"c{at}x", "text": f"I cannot see {at} of the colour."} for at in range(100, 130)]
-    command = ("corpus", "mark", write(tmp_path / "own.jsonl", rows), "--key", key, "--out", tmp_path / "out", "--json")
+    command = ("corpus", "mark", write(tmp_path / "own.jsonl", rows), "--out", tmp_path / "out", "--json")
 
     def costs(*more):
         estimates = json.loads(run(*command, *more))["estimates"]
         return {row["group"]: row["numerator"] for row in estimates if row["measure"] == "wer_cost"}
 
-    usual = costs()
+    usual = costs("--key", key)
     assert usual == {
         "fair": 0,
         "whisper": 2 * (tmp_path / "out/marked.jsonl").read_text().count("can not"),
         "leaderboard": usual["leaderboard"],
     }
     assert usual["whisper"] > 0
-    assert set(costs("--free-under", "whisper,leaderboard").values()) == {0}
+    assert set(costs("--key", tmp_path / "other.key", "--free-under", "whisper,leaderboard").values()) == {0}
 
 
 def test_recipients_are_added_to_the_key_and_each_gets_other_marks(corpus, key, tmp_path):
@@ -79,6 +97,7 @@ def test_recipients_are_added_to_the_key_and_each_gets_other_marks(corpus, key, 
     before, own = key.read_bytes(), texts(tmp_path / "out/acme/marked.jsonl")
     later = earwitness.mark_corpus(corpus, key, tmp_path / "out", recipients=["ACME", "globex"])
     assert key.read_bytes().startswith(before)
+    assert not later.warnings
     assert [copy.recipient for copy in later.copies] == ["acme", "globex"]
     assert later.copies[0].commitment == first.copies[0].commitment != later.copies[1].commitment
     copies = [texts(tmp_path / f"out/{name}/marked.jsonl") for name in ("acme", "initech", "globex")]

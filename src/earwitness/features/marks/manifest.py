@@ -29,6 +29,8 @@ class SourceRows:
         if sheet.table.fixed or sheet.table.unit is not Unit.CLIP:
             self._audio_column = _AUDIO
             self._rows = [json.loads(manifest_bytes([clip])) for clip in corpus.clips]
+            # The owner wrote no path here, so theirs on this machine need not be published.
+            self._rows = [row | {_AUDIO: None} if _AUDIO in row else row for row in self._rows]
         else:
             self._audio_column = sheet.roles.get("audio", _AUDIO)
             by_id = dict(zip(sheet.ids, _as_stored(sheet, options), strict=True))

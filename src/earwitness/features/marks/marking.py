@@ -39,6 +39,11 @@ LEVELS = (PROOF_ALPHA, 1e-6)
 MIN_VALUE_CHARACTERS = 16
 """An owner could find a key that suits a model under every possible value that is much shorter."""
 
+_REDRAWN = Message(
+    "marks_redrawn",
+    "The key has marked some of these clips before, with other references or options. Every mark is drawn anew, under "
+    "a new commitment. Audits test both versions.",
+)
 _RECIPIENT = re.compile(r"\w(?:[\w .&-]{0,62}\w)?")
 
 
@@ -104,7 +109,7 @@ def mark_corpus(
         if public_value is not None:
             issued = _with_value(secret, marking, recipients, plain_value(public_value), bool(chosen or families))
         else:
-            issued = _committed(secret, marking)
+            issued = _committed(secret, marking, warnings.append)
         output = Output(folder, COMMAND, inputs=[corpus]) if folder else None
         if output:
             output.check(_place(name, file) for name in issued for file in (MARKED, COMMITMENT))
@@ -202,7 +207,7 @@ def _sentences(
     return tuple(sentences)
 
 
-def _committed(key: MarkKey, wanted: Marking) -> dict[str | None, str]:
+def _committed(key: MarkKey, wanted: Marking, warn: Warn) -> dict[str | None, str]:
     """Each recipient's commitment. Those that have one for this corpus keep it, and the rest share a new one."""
     earlier: dict[str | None, tuple[str | None, str]] = {}
     for commitment, marking in key.markings.items():
@@ -215,8 +220,17 @@ def _committed(key: MarkKey, wanted: Marking) -> dict[str | None, str]:
             f"The key is committed to a public value: {key.markings[waiting].draw}. Give it with --public-value."
         )
     if new := tuple(name for name in wanted.recipients if (name and name.casefold()) not in earlier):
-        issued |= dict.fromkeys(new, key.add(replace(wanted, recipients=new)))
+        wanted = replace(wanted, recipients=new)
+        if any(_is_reissue(wanted, marking) for marking in key.markings.values()):
+            warn(_REDRAWN)
+        issued |= dict.fromkeys(new, key.add(wanted))
     return issued
+
+
+def _is_reissue(new: Marking, old: Marking) -> bool:
+    """Whether someone has a copy of some of these clips already."""
+    first, second = ({(sentence.clips, sentence.text) for sentence in each.sentences} for each in (new, old))
+    return not set(new.recipients).isdisjoint(old.recipients) and not first.isdisjoint(second)
 
 
 def _with_value(
