@@ -2,8 +2,10 @@
 
 import copy
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -88,8 +90,9 @@ def test_a_norms_large_bias_no_longer_blunts_int8_once_it_is_moved():
 
 
 @pytest.mark.slow
-def test_int8_is_refused_where_its_products_would_overflow():
-    code = "import torch; from earwitness.backends.quantising import quantise; quantise(torch.nn.Identity(), bool)"
+def test_int8_is_refused_where_its_products_would_overflow(miniature):
+    code = "from earwitness.backends import open_model; from earwitness import RunOptions; "
+    code += f"open_model({miniature[0]!r}, RunOptions(precision='int8')).load()"
     without_vnni = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     ran = subprocess.run([sys.executable, "-c", code], env=without_vnni, capture_output=True, text=True)
     assert "int8 needs an x86 processor with VNNI" in ran.stderr
@@ -117,3 +120,29 @@ def test_weights_that_a_container_has_no_room_for_are_refused_with_a_precision_t
     with pytest.raises(CapabilityError, match=r"to load in int8, .* Use --precision bfloat16"):
         open_model(spec, RunOptions(precision="int8")).load()
     open_model(spec, RunOptions(precision="bfloat16")).load()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads Linux's list of mapped files.")
+@pytest.mark.parametrize("precision", ["bfloat16", pytest.param("int8", marks=needs_vnni)])
+def test_a_converted_model_lets_go_of_its_float32_weights(precision, miniature, tmp_path):
+    folder = shutil.copytree(miniature[0].removeprefix("hf:"), tmp_path / "copy")
+    exact, converted = (open_model(f"hf:{folder}", RunOptions(precision=name)) for name in ("float32", precision))
+    converted.load()
+    assert str(folder) not in Path("/proc/self/maps").read_text()
+    exact.load()
+    assert str(folder) in Path("/proc/self/maps").read_text()
+
+
+def test_one_long_clip_that_fills_the_memory_is_heard_in_smaller_batches(miniature, read_speech, monkeypatch):
+    network, speech, sizes = open_model(miniature[0])._loaded(), read_speech[0][0], []
+    expected, encode_all = network.transcribe([speech], ["en"], 0.5, 32), network._encode_all
+
+    def in_little_room(windows):
+        sizes.append(len(windows))
+        if len(windows) > 2:
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+        return encode_all(windows)
+
+    monkeypatch.setattr(network, "_encode_all", in_little_room)
+    assert network.transcribe([speech], ["en"], 0.5, 32) == expected
+    assert sizes[0] > 2 >= sizes[-1]

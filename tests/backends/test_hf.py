@@ -109,7 +109,7 @@ def test_one_long_clip_that_fills_the_memory_is_heard_in_smaller_batches(whisper
     with pytest.raises(torch.OutOfMemoryError):  # Several clips are the runner's to halve.
         whisper.transcribe([noise[:16_000]] * 3, ["en"] * 3)
     words = whisper.transcribe([noise], ["en"])[0].split()
-    assert sizes[:4] == [3, len(words), 4, 2]
+    assert sizes[:3] == [3, len(words), 2]
     room = 0
     with pytest.raises(torch.OutOfMemoryError):
         whisper.transcribe([noise], ["en"])

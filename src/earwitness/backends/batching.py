@@ -2,10 +2,16 @@
 
 A batch changes the order of additions. In float32 that moves a logit by about 1e-5, so a closer call than `NEAR_TIE` is
 made again alone, and no text depends on its batch. In any other precision a last bit can grow into a whole step, which
-no margin would bound, so the model's identity says that it was batched. The runner halves a batch that doesn't fit.
+no margin would bound, so the model's identity says that it was batched.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from earwitness.backends.devices import has_own_memory
+from earwitness.core.conditions import SAMPLE_RATE_HZ
+from earwitness.core.errors import is_out_of_memory
+from earwitness.core.models import Samples
 
 NEAR_TIE = 1e-3
 
@@ -16,7 +22,19 @@ ACCELERATOR_WINDOWS = 64
 
 
 def batch_windows(device: str) -> int:
-    return CPU_WINDOWS if device == "cpu" else ACCELERATOR_WINDOWS
+    return ACCELERATOR_WINDOWS if has_own_memory(device) else CPU_WINDOWS
+
+
+def halving(hear: Callable[[int], list[str]], clips: Sequence[Samples], window_s: float, size: int) -> list[str]:
+    """Hear `size` windows at once, or as many as fit. The runner halves a batch of clips, but can't halve one clip."""
+    divisible = math.ceil(len(clips[0]) / SAMPLE_RATE_HZ / window_s) if len(clips) == 1 else 1
+    while True:
+        try:
+            return hear(size)
+        except (RuntimeError, MemoryError) as error:
+            size = min(size, divisible) // 2
+            if not size or not is_out_of_memory(error):
+                raise
 
 
 def batching_identity(precision: str) -> str:

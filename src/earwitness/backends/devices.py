@@ -27,6 +27,11 @@ def choose_device(asked: str) -> str:
     return device
 
 
+def has_own_memory(device: str) -> bool:
+    """Such a device says when it is full. Filling the main memory, which Apple's shares, ends the process."""
+    return device.startswith("cuda")
+
+
 @cache
 def accelerators() -> tuple[str, ...]:
     if not _has_driver():

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from earwitness.backends.batching import ACCELERATOR_WINDOWS, CPU_WINDOWS, batching_identity
 from earwitness.backends.checkpoints import Checkpoint, cache_folder, hub_file
-from earwitness.backends.devices import choose_device, cores
+from earwitness.backends.devices import choose_device, cores, has_own_memory
 from earwitness.core.corpus import base_language
-from earwitness.core.errors import CapabilityError, InputError, StoppedError
+from earwitness.core.errors import CapabilityError, InputError, StoppedError, is_out_of_memory
 from earwitness.core.interventions import Directions, Fitting, Intervention, InterventionKind
 from earwitness.core.models import Lesson, ModelInfo, Samples, TokenScore, WordTimes
 from earwitness.core.progress import Progress
@@ -127,7 +127,7 @@ class WhisperModel(Inspected["WhisperNetwork"]):
             decoding=f"whisper greedy v1{batching}",
             tasks=("transcribe", "score", "fit"),
             languages=languages,
-            batch_size=WHISPER_CPU_WINDOWS if choose_device(options.device) == "cpu" else ACCELERATOR_WINDOWS,
+            batch_size=ACCELERATOR_WINDOWS if has_own_memory(choose_device(options.device)) else WHISPER_CPU_WINDOWS,
             engine="transformers",
             destination="local",
             pinned=True,
@@ -252,7 +252,7 @@ class ConvertedWhisper(OnDemand["Replicas"]):
 
             return Ct2Network(folder, self.info.precision, self.checkpoint.config())
         except Exception as error:  # A damaged file raises whatever its parser raises.
-            if isinstance(error, MemoryError) or "allocate memory" in str(error):
+            if is_out_of_memory(error):
                 raise CapabilityError(f"{self.info.name} does not fit in memory. Use fewer workers.") from error
             raise InputError(
                 f"{folder} can't be loaded ({str(error).partition(chr(10))[0][:200]}). "

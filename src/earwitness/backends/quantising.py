@@ -19,11 +19,12 @@ TINY = 1e-12
 
 def quantise(network: torch.nn.Module, chosen: Callable[[str], object]) -> None:
     """Replace each linear layer whose name is chosen."""
-    if not has_exact_products():
-        raise CapabilityError("int8 needs an x86 processor with VNNI or AMX, and this is not one. Use float32.")
     for name, layer in list(network.named_modules()):
         if isinstance(layer, torch.nn.Linear) and chosen(name):
             network.set_submodule(name, Int8Linear(layer.weight.detach(), layer.bias))
+    # Any weight that still lay in the checkpoint's mapped file would keep the replaced ones in memory.
+    for weight in network.parameters():
+        weight.data = weight.data.clone()
 
 
 def move_shift(norm: torch.nn.LayerNorm, *readers: torch.nn.Linear) -> None:
@@ -62,6 +63,11 @@ class Int8Linear(torch.nn.Module):
         )
         product.mul_(step).addmm_(functional.pad(lowest, (0, 1), value=1), self._sums_and_bias)
         return product.view(*values.shape[:-1], -1)
+
+
+def require_exact_products() -> None:
+    if not has_exact_products():
+        raise CapabilityError("int8 needs an x86 processor with VNNI or AMX, and this is not one. Use float32.")
 
 
 def has_exact_products() -> bool:

@@ -98,7 +98,7 @@ class _Product:
 
     def __call__(self, values: Tensor, *, gelu: bool = False) -> Tensor:
         if self._packed:
-            after = ("gelu", [], "none") if gelu else ("none", [], "")
+            after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
             product: Tensor = torch.ops.mkldnn._linear_pointwise(values, self._weight, self._bias, *after)
             return product
         product = functional.linear(values, self._weight, self._bias)
@@ -147,8 +147,8 @@ class _CrossAttention:
     def __init__(self, layer: Weights, heads: int, rows: int) -> None:
         self._norm, own = _Norm(layer, "encoder_attn_layer_norm"), _under(layer, "encoder_attn")
         self._into, self._out = _Product.of(own, "q_proj", rows), _Product.of(own, "out_proj", rows)
-        self._keys = own["k_proj.weight"].unflatten(0, (heads, -1))
-        self._values = own["v_proj.weight"].unflatten(0, (heads, -1)).mT
+        self._keys = torch.unflatten(own["k_proj.weight"], 0, (heads, -1))
+        self._values = torch.unflatten(own["v_proj.weight"], 0, (heads, -1)).mT
         # Each head's weights sum to 1, so the values' bias can be added afterwards. The keys have none.
         self._bias = own["v_proj.bias"].view(heads, 1, -1)
 

@@ -11,11 +11,12 @@ from transformers import AutoFeatureExtractor, AutoProcessor, AutoTokenizer
 from transformers.utils import logging
 
 from earwitness.backends.checkpoints import Checkpoint
-from earwitness.backends.devices import choose_device
+from earwitness.backends.devices import choose_device, has_own_memory
 from earwitness.backends.memory import require_room
 from earwitness.backends.products import speed_up
+from earwitness.backends.quantising import require_exact_products
 from earwitness.core.conditions import SAMPLE_RATE_HZ
-from earwitness.core.errors import CapabilityError, InputError
+from earwitness.core.errors import CapabilityError, InputError, is_out_of_memory
 from earwitness.core.running import RunOptions
 
 SAFELY = {"local_files_only": True, "trust_remote_code": False}
@@ -64,7 +65,7 @@ def freeing_memory(device: torch.device) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if device.type != "cpu" and "out of memory" in str(error):
+        if device.type != "cpu" and is_out_of_memory(error):
             # The failed call's frames hold its tensors.
             traceback.clear_frames(error.__traceback__)
             getattr(torch, device.type).empty_cache()
@@ -81,9 +82,14 @@ def load_parts(
     """Give the checkpoint's network, feature extractor and tokenizer."""
     # A family makes its own int8 from float32.
     dtype = torch.float32 if options.precision == "int8" else getattr(torch, options.precision)
+    if options.precision == "int8":
+        require_exact_products()
     device, folder = choose_device(options.device), checkpoint.fetch()
-    if device == "cpu":
+    if not has_own_memory(device):
         require_room(checkpoint, options.precision)
+    elif dtype == torch.float32:
+        # Left alone, NVIDIA's convolutions keep 10 bits of a float32, and the cache would take that text for the CPU's.
+        torch.backends.cudnn.allow_tf32 = False
     with loading(checkpoint):
         features, tokenizer = (part.from_pretrained(folder, **SAFELY) for part in (features_class, tokenizer_class))
         network, report = architecture.from_pretrained(folder, dtype=dtype, output_loading_info=True, **SAFELY)
@@ -94,10 +100,19 @@ def load_parts(
     if features.sampling_rate != SAMPLE_RATE_HZ:
         raise unusable(checkpoint, f"it expects {features.sampling_rate} Hz audio, and only 16 kHz is supported")
     speed_up(network)
+    if options.precision != "float32":
+        _copy_buffers(network)
     if dtype != torch.float32:
         for head in (getattr(network, name) for name in HEADS if hasattr(network, name)):
             head.register_forward_hook(lambda layer, inputs, logits: finite(logits))
     return network, features, tokenizer
+
+
+def _copy_buffers(network: torch.nn.Module) -> None:
+    """A counter that still lies in the checkpoint's mapped file would keep all the unconverted weights in memory."""
+    for layer in network.modules():
+        for name, buffer in list(layer.named_buffers(recurse=False)):
+            setattr(layer, name, buffer.clone())
 
 
 def finite(values: torch.Tensor) -> torch.Tensor:

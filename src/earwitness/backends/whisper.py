@@ -10,7 +10,7 @@ import torch
 from transformers import WhisperForConditionalGeneration
 
 from earwitness.audio.pauses import windows_of
-from earwitness.backends.batching import tie_margin
+from earwitness.backends.batching import halving, tie_margin
 from earwitness.backends.checkpoints import Checkpoint
 from earwitness.backends.inspection import Forced
 from earwitness.backends.weights import freeing_memory, load_parts, unusable
@@ -49,16 +49,11 @@ class WhisperNetwork:
 
     @torch.inference_mode()
     def transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
-        while True:
-            try:
-                with freeing_memory(self.model.device):
-                    return self._transcribe(clips, languages)
-            except RuntimeError as error:
-                # The runner halves a batch of clips, but can't halve the windows of one long clip.
-                is_long = len(clips) == 1 and len(clips[0]) > self.features.n_samples
-                if not is_long or self._batch == 1 or "out of memory" not in str(error):
-                    raise
-            self._batch //= 2
+        def hear(size: int) -> list[str]:
+            with freeing_memory(self.model.device):
+                return self._transcribe(clips, languages, size)
+
+        return halving(hear, clips, self.features.chunk_length, self._batch)
 
     def encode(self, samples: Samples) -> torch.Tensor:
         """Give the encoder's output for one window: a batch of one, padded to 30 s."""
@@ -107,11 +102,11 @@ class WhisperNetwork:
         task = self._translate if translate else self._task
         return [self._start, self._languages[language], task, self._no_timestamps]
 
-    def _transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None]) -> list[str]:
+    def _transcribe(self, clips: Sequence[Samples], languages: Sequence[str | None], size: int) -> list[str]:
         texts: list[list[str]] = [[] for _ in clips]
         prompts: dict[int, list[int]] = {}
         pieces = windows_of(clips, self.features.chunk_length)
-        while batch := list(islice(pieces, self._batch)):
+        while batch := list(islice(pieces, size)):
             windows = []
             for (clip, _), states in zip(batch, self._encode_all([piece for _, piece in batch]), strict=True):
                 if clip not in prompts:
@@ -122,8 +117,7 @@ class WhisperNetwork:
         return [" ".join(filter(None, parts)) for parts in texts]
 
     def _encode_all(self, pieces: Sequence[Samples]) -> Sequence[torch.Tensor]:
-        # A float32 text must not depend on its batch. On NVIDIA's devices torch lets convolutions round to TF32, in
-        # kernels that are chosen by the batch's size, and the margin for close calls doesn't cover that.
+        # A close call is decoded again from the same states, so in float32 they must not depend on the batch.
         if self._precision == "float32":
             return [self.encode(piece) for piece in pieces]
         return self._encode_together(pieces).chunk(len(pieces))
@@ -144,9 +138,10 @@ class WhisperNetwork:
             output = self.model.model.decoder(tokens, encoder_hidden_states=states, cache=cache, use_cache=True)
             logits, cache = self.model.proj_out(output.last_hidden_state[:, -1]), output.cache
             logits[:, self.never if step else self.never + self.never_first] = -torch.inf
-            scores, choices = logits.topk(2)
+            # Half precision has exact ties, of which transformers takes the first, and topk any.
+            scores, choices = logits.topk(2).values, logits.argmax(-1, keepdim=True)
             going_on = []
-            for place, (row, (best, second), (token, _)) in enumerate(
+            for place, (row, (best, second), (token,)) in enumerate(
                 zip(rows, scores.tolist(), choices.tolist(), strict=True)
             ):
                 if best - second < margin:
@@ -159,7 +154,7 @@ class WhisperNetwork:
             if len(going_on) < len(rows):
                 cache.batch_select_indices(torch.tensor(going_on, device=states.device))
                 rows, states = [rows[place] for place in going_on], states[: len(going_on)]
-            tokens = choices[going_on, :1]
+            tokens = choices[going_on]
         for row in close_calls:
             written[row] = self._decode([windows[row]])[0]
         return written

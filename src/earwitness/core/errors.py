@@ -41,3 +41,12 @@ class AttemptError(EarwitnessError):
     def __init__(self, kind: str, message: str, transient: bool = False, retry_after_s: float | None = None) -> None:
         super().__init__(message)
         self.kind, self.transient, self.retry_after_s = kind, transient, retry_after_s
+
+
+OUT_OF_MEMORY = ("memoryerror", "out of memory", "can't allocate memory", "alloc_failed", "bad_alloc")
+"""CUDA and MPS say the second, torch on a CPU the third, cuBLAS the fourth and C++ libraries the last."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    first_line = f"{type(error).__name__}: {error}".partition("\n")[0].lower()
+    return any(sign in first_line for sign in OUT_OF_MEMORY)

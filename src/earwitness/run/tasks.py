@@ -11,7 +11,7 @@ from typing import Protocol
 from earwitness.audio import alterations, decode
 from earwitness.core import interventions
 from earwitness.core.custody import VaultError
-from earwitness.core.errors import AccessError, AttemptError, CapabilityError, StoppedError
+from earwitness.core.errors import AccessError, AttemptError, CapabilityError, StoppedError, is_out_of_memory
 from earwitness.core.models import (
     Aligner,
     Cloner,
@@ -31,10 +31,6 @@ from earwitness.core.models import (
     WordTimes,
 )
 from earwitness.run.files import flac_bytes
-
-OUT_OF_MEMORY = ("memoryerror", "out of memory", "can't allocate memory", "alloc_failed", "bad_alloc")
-"""CUDA and MPS say the second, torch on a CPU the third, cuBLAS the fourth and C++ libraries the last."""
-
 
 MIN_AGREEMENT = 0.5
 """Below this share of letters in common with what the aligner hears, the words are not this audio's."""
@@ -76,7 +72,7 @@ def attempt(model: Model, requests: Sequence[Request], clips: Sequence[Samples])
         return BatchResult(time.perf_counter() - started, (), failure, error.transient, error.retry_after_s)
     except Exception as error:  # Whatever a model raises on one clip must not end the run.
         message = f"{type(error).__name__}: {error}".partition("\n")[0]
-        kind = "out_of_memory" if any(sign in message.lower() for sign in OUT_OF_MEMORY) else "model_error"
+        kind = "out_of_memory" if is_out_of_memory(error) else "model_error"
         return BatchResult(time.perf_counter() - started, failure=Failure(kind, message))
     return BatchResult(time.perf_counter() - started, outputs)
 

@@ -29,6 +29,9 @@ CPU_FRAMES = 800
 REPLICA_WINDOWS = 3
 """With fewer windows than this for each, replicas would not end together, so the cores share each operation instead."""
 
+MOST_REPLICAS = 4
+"""Each takes 200 MB to subsample a full window, so further cores become threads of a replica."""
+
 POSITIONS_STEP = 128
 """Projected positions are kept for the longest window so far, rounded up to a multiple of this."""
 
@@ -66,7 +69,7 @@ class Conformer(Network):
 
     def _encode_all(self, windows: Sequence[Samples]) -> list[Tensor]:
         threads = torch.get_num_threads() if self.model.device.type == "cpu" else 1
-        most = max(1, len(windows) // REPLICA_WINDOWS)
+        most = min(max(1, len(windows) // REPLICA_WINDOWS), MOST_REPLICAS)
         replicas = max(count for count in range(1, most + 1) if threads % count == 0)
         if replicas == 1:
             return self._encode_share(windows)
@@ -85,7 +88,7 @@ class Conformer(Network):
             lengths, hidden = [one.shape[1] for one in group], torch.cat(group, dim=1)
             for layer in self.layers:
                 hidden = layer(hidden, lengths)
-            states += self.finish(hidden).split(lengths, dim=1)
+            states += self.finish(hidden).split_with_sizes(lengths, dim=1)
         return states
 
     def _subsample(self, samples: Samples) -> Tensor:
@@ -110,10 +113,10 @@ class Conformer(Network):
 class _Block(torch.nn.Module):
     def __init__(self, block: Any, positions: torch.nn.Module) -> None:
         super().__init__()
-        self.first = _FeedForward(block.norm_feed_forward1, block.feed_forward1)
+        self.first = _HalfStep(block.norm_feed_forward1, block.feed_forward1)
         self.attention = _RelativeAttention(block.norm_self_att, block.self_attn, positions)
         self.convolution = _Convolution(block.norm_conv, block.conv)
-        self.second = _FeedForward(block.norm_feed_forward2, block.feed_forward2)
+        self.second = _HalfStep(block.norm_feed_forward2, block.feed_forward2)
         self.norm = block.norm_out
 
     def forward(self, hidden: Tensor, lengths: Sequence[int]) -> Tensor:
@@ -126,7 +129,9 @@ class _Block(torch.nn.Module):
         return result[None]
 
 
-class _FeedForward(torch.nn.Module):
+class _HalfStep(torch.nn.Module):
+    """One of a block's two feed-forward parts, each of which counts by half."""
+
     def __init__(self, norm: torch.nn.Module, feed_forward: Any) -> None:
         super().__init__()
         self.norm, self.into, self.out = norm, feed_forward.linear1, feed_forward.linear2
@@ -148,14 +153,16 @@ class _RelativeAttention(torch.nn.Module):
 
     def forward(self, frames: Tensor, lengths: Sequence[int]) -> Tensor:
         normal = self.norm(frames)
-        by_window = (self._heads(part(normal)).split(list(lengths), 1) for part in (self.query, self.key, self.value))
+        by_window = (
+            self._heads(part(normal)).split_with_sizes(lengths, 1) for part in (self.query, self.key, self.value)
+        )
         mixed = torch.cat([self._mix(*window) for window in zip(*by_window, strict=True)])
         result: Tensor = self.out(mixed.flatten(1).to(frames.dtype))
         return result
 
     def _heads(self, rows: Tensor) -> Tensor:
         """Give heads by rows by width, in float32: these products are small, and rounding them costs accuracy."""
-        return rows.float().unflatten(1, self.key_bias.shape).transpose(0, 1)
+        return torch.unflatten(rows.float(), 1, self.key_bias.shape).transpose(0, 1)
 
     def _mix(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         heads, length, width = queries.shape
@@ -188,7 +195,7 @@ class _Convolution(torch.nn.Module):
 
     def forward(self, frames: Tensor, lengths: Sequence[int]) -> Tensor:
         gated = functional.glu(self.into(self.norm(frames)))
-        convolved = torch.cat([self._convolve(window) for window in gated.split(list(lengths))])
+        convolved = torch.cat([self._convolve(window) for window in gated.split_with_sizes(lengths)])
         result: Tensor = self.out(self.activation(self.batch_norm(convolved)))
         return result
 
@@ -200,7 +207,7 @@ class _Convolution(torch.nn.Module):
         return convolved[0, :, 0].T
 
 
-def _as_linear(pointwise: torch.nn.Conv1d) -> FastLinear:
-    linear = FastLinear(pointwise.in_channels, pointwise.out_channels, device="meta")
+def _as_linear(pointwise: torch.nn.Conv1d) -> Any:
+    linear: Any = FastLinear(pointwise.in_channels, pointwise.out_channels, device="meta")
     linear.weight, linear.bias = torch.nn.Parameter(pointwise.weight.detach()[..., 0]), pointwise.bias
     return linear

@@ -115,7 +115,8 @@ class StreamingMoonshine(_Moonshines):
         # The decoder numbers the states that it is given, so a batch's padding, or cutting frames out, would shift
         # them. That step and the projection after it move into `finish`.
         self._places, self._projection = decoder.pos_emb, decoder.proj
-        decoder.pos_emb = torch.nn.Embedding.from_pretrained(torch.zeros_like(self._places.weight[:, :1]))
+        zeros = torch.zeros_like(self._places.weight[:, :1])
+        decoder.pos_emb = torch.nn.Embedding.from_pretrained(zeros)  # type: ignore[no-untyped-call]
         decoder.proj = torch.nn.Identity()
 
     def finish(self, hidden: torch.Tensor) -> torch.Tensor:

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from earwitness.audio.pauses import windows_of
-from earwitness.backends.batching import by_length, tie_margin
+from earwitness.backends.batching import by_length, halving, tie_margin
 from earwitness.backends.checkpoints import Checkpoint
 from earwitness.backends.inspection import Forced
 from earwitness.backends.weights import finite, freeing_memory, load_parts, unusable
@@ -46,14 +46,18 @@ class Network(ABC):
         for clip, window in windows_of(clips, window_s):
             owners.append(clip)
             windows.append(window)
-        written: dict[int, str] = {}
-        with torch.inference_mode(), freeing_memory(self.model.device):
-            for batch in by_length([len(window) for window in windows], size):
-                texts = self._hear([windows[at] for at in batch], [languages[owners[at]] for at in batch])
-                written.update(zip(batch, texts, strict=True))
+
+        def hear(size: int) -> list[str]:
+            written: dict[int, str] = {}
+            with torch.inference_mode(), freeing_memory(self.model.device):
+                for batch in by_length([len(window) for window in windows], size):
+                    texts = self._hear([windows[at] for at in batch], [languages[owners[at]] for at in batch])
+                    written.update(zip(batch, texts, strict=True))
+            return [written[at] for at in range(len(windows))]
+
         parts: list[list[str]] = [[] for _ in clips]
-        for at, clip in enumerate(owners):
-            parts[clip].append(written[at])
+        for clip, text in zip(owners, halving(hear, clips, window_s, size), strict=True):
+            parts[clip].append(text)
         return [" ".join(filter(None, texts)) for texts in parts]
 
     def encode(self, samples: Samples) -> torch.Tensor:
