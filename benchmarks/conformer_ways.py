@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 
 LOOP_BATCH = 8
+LOOP_TOKENS = 2000
+"""Canary's checkpoint sets no limit, and transformers would then stop after 20 tokens."""
 
 
 def opened(name: str, precision: str):
@@ -64,7 +66,7 @@ def loop(name: str, folder: Path):
                 inputs = processor.apply_transcription_request(batch, "en")
             else:
                 inputs = processor(batch, sampling_rate=16_000, return_tensors="pt")
-            written = model.generate(**inputs)
+            written = model.generate(**inputs, max_new_tokens=LOOP_TOKENS)
             texts += processor.batch_decode(getattr(written, "sequences", written), skip_special_tokens=True)
         return [text.strip() for text in texts]
 

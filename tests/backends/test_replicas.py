@@ -64,19 +64,37 @@ def test_the_features_are_those_of_transformers(default, whisper, length):
 def test_torch_gives_the_states_and_logits_of_transformers_with_either_kernels(whisper, read_speech, monkeypatch, wide):
     import torch
 
-    from earwitness.backends import torch_network
+    from earwitness.backends import attention, products
 
+    monkeypatch.setattr(attention, "mkl_lags", lambda: wide)
     if not wide:
-        monkeypatch.setattr(torch_network, "suits_onednn", lambda: False)
+        monkeypatch.setattr(products, "suits_onednn", lambda: False)
     ours, theirs, samples = open_model(TINY, TORCH)._loaded(), whisper._loaded(), read_speech[0][0]
     with torch.inference_mode():
         states = theirs.encode(samples)
         np.testing.assert_allclose(ours._encode(samples), states, atol=5e-3)
         tokens = torch.tensor([[*theirs.prompt("en", states), 400], [*theirs.prompt("de", states), 900]])
         expected = theirs.model(encoder_outputs=(states.expand(2, -1, -1),), decoder_input_ids=tokens).logits
-        first, past = ours._decoding(tokens[:, :-1], [states] * 2, [])
-        second, _ = ours._decoding(tokens[:, -1:], [states] * 2, past)
+        recalls = [ours._recall(states.numpy())] * 2
+        first, past = ours._decoding(tokens[:, :-1], recalls, [])
+        second, _ = ours._decoding(tokens[:, -1:], recalls, past)
     np.testing.assert_allclose(np.stack([first, second], axis=1), expected[:, -2:], atol=2e-4)
+
+
+@pytest.mark.parametrize(("spread", "shift"), [(1, 0), (1, -40), (8, 0)])
+def test_attention_is_right_whether_its_scores_are_plain_all_low_or_overflowing(spread, shift, monkeypatch):
+    import torch
+
+    from earwitness.backends import attention
+
+    monkeypatch.setattr(attention, "mkl_lags", lambda: True)
+    monkeypatch.setattr(attention, "QUERY_ROWS", 16)
+    queries, keys, values = torch.randn(3, 40, 2, 64, generator=torch.manual_seed(0))
+    queries, keys = spread * queries + 1, spread * keys + shift
+    scores = torch.einsum("qhw,khw->hqk", queries.double(), keys.double()) / 8
+    expected = torch.einsum("hqk,khw->qhw", scores.softmax(-1), values.double())
+    with torch.inference_mode():
+        np.testing.assert_allclose(attention.attend_everywhere(queries, keys, values), expected, atol=2e-4)
 
 
 @pytest.mark.parametrize("heard", [0, 194, 195, 200, 2_995, 3_000])

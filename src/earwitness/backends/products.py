@@ -43,6 +43,11 @@ def suits_onednn() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
+def mkl_lags() -> bool:
+    """Say whether MKL leaves this processor's widest instructions unused."""
+    return suits_onednn() and not _is_intel()
+
+
 @cache
 def _is_emulated(dtype: torch.dtype) -> bool:
     """Say whether this is half precision on an x86 processor that has no instructions for it."""
@@ -70,6 +75,29 @@ def _is_intel() -> bool:
 def _is_pointwise(layer: torch.nn.Conv1d) -> bool:
     """Such a convolution is a matrix product, and torch treats it as one."""
     return (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((1,), (1,), (0,), 1)
+
+
+class Product:
+    """A float32 linear layer, with its weights laid out once. `rows` is about how many it will be given."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, rows: int) -> None:
+        self._bias = bias
+        self._packed = suits_onednn() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if self._packed else weight
+
+    def __call__(self, values: Tensor, *, gelu: bool = False) -> Tensor:
+        if self._packed:
+            after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
+            product: Tensor = torch.ops.mkldnn._linear_pointwise(values, self._weight, self._bias, *after)
+            return product
+        product = functional.linear(values, self._weight, self._bias)
+        return functional.gelu(product) if gelu else product
+
+    def added_to(self, residual: Tensor, values: Tensor) -> Tensor:
+        if self._packed:
+            total: Tensor = torch.ops.mkldnn._linear_pointwise.binary(values, residual, self._weight, self._bias, "add")
+            return total
+        return self(values).add_(residual)
 
 
 class FastLinear(torch.nn.Linear):

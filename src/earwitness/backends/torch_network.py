@@ -21,7 +21,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from earwitness.backends.products import suits_onednn
+from earwitness.backends.attention import Recall, attend_everywhere
+from earwitness.backends.products import Product
 from earwitness.backends.replicas import EncodedWindow, Replicas
 from earwitness.backends.threads import replica_pool
 from earwitness.core.models import Samples
@@ -35,7 +36,9 @@ CONVOLVED_STEP = 200
 class TorchNetwork(Replicas):
     def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         cached_values = 2 * config["decoder_layers"] * config["max_target_positions"] * config["d_model"]
-        super().__init__(folder, "float32", cached_values)
+        recalled_values = 2 * config["max_source_positions"] * config["d_model"]
+        super().__init__(folder, "float32", cached_values + recalled_values)
+        self._heads: int = config["decoder_attention_heads"]
         weights = load_file(folder / "model.safetensors")
         self._encoding = _Encoder(_under(weights, "model.encoder"), config)
         self._decoding = _Decoder(_under(weights, "model.decoder"), weights.get("proj_out.weight"), config)
@@ -47,17 +50,20 @@ class TorchNetwork(Replicas):
     def _encode_afresh(self, samples: Samples) -> NDArray[np.float32]:
         return self._encoding(torch.from_numpy(self.log_mel(samples)).T)[None].numpy()
 
+    def _recall(self, states: NDArray[np.float32]) -> Recall:
+        return Recall(torch.from_numpy(states[0]), self._heads)
+
     @torch.inference_mode()
     def _detect_language(self, states: NDArray[np.float32]) -> str:
         start = torch.tensor([self._prompts["en"][:1]])
-        (logits,), _ = self._decoding(start, [torch.from_numpy(states)], [])
+        (logits,), _ = self._decoding(start, [self._recall(states)], [])
         return max(self._prompts, key=lambda language: logits[self._prompts[language][1]])
 
     @torch.inference_mode()
     def _generate(self, windows: Sequence[EncodedWindow], margin: float) -> list[list[int] | None]:
         written: dict[int, list[int]] = {row: [] for row in range(len(windows))}
         rows = list(written)
-        states = [torch.from_numpy(window.states) for window in windows]
+        states = [self._recall(window.states) for window in windows]
         tokens = torch.tensor([window.prompt for window in windows])
         past: list[Tensor] = []
         never, never_first = self._settings["never"], self._settings["never_first"]
@@ -84,31 +90,8 @@ def _under(weights: Weights, prefix: str) -> Weights:
     return {name.removeprefix(f"{prefix}."): value for name, value in weights.items() if name.startswith(f"{prefix}.")}
 
 
-class _Product:
-    """A linear layer over the rows of a matrix. `rows` is about how many it will be given."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, rows: int) -> None:
-        self._bias = bias
-        self._packed = suits_onednn() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if self._packed else weight
-
-    @classmethod
-    def of(cls, weights: Weights, name: str, rows: int) -> "_Product":
-        return cls(weights[f"{name}.weight"], weights[f"{name}.bias"], rows)
-
-    def __call__(self, values: Tensor, *, gelu: bool = False) -> Tensor:
-        if self._packed:
-            after: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
-            product: Tensor = torch.ops.mkldnn._linear_pointwise(values, self._weight, self._bias, *after)
-            return product
-        product = functional.linear(values, self._weight, self._bias)
-        return functional.gelu(product) if gelu else product
-
-    def added_to(self, residual: Tensor, values: Tensor) -> Tensor:
-        if self._packed:
-            total: Tensor = torch.ops.mkldnn._linear_pointwise.binary(values, residual, self._weight, self._bias, "add")
-            return total
-        return self(values).add_(residual)
+def _product(weights: Weights, name: str, rows: int) -> Product:
+    return Product(weights[f"{name}.weight"], weights[f"{name}.bias"], rows)
 
 
 class _Norm:
@@ -125,16 +108,19 @@ class _SelfAttention:
         own = _under(layer, "self_attn")
         weight = torch.cat([own["q_proj.weight"], own["k_proj.weight"], own["v_proj.weight"]])
         bias = torch.cat([own["q_proj.bias"], torch.zeros_like(own["q_proj.bias"]), own["v_proj.bias"]])
-        self._into, self._out = _Product(weight, bias, rows), _Product.of(own, "out_proj", rows)
+        self._into, self._out = Product(weight, bias, rows), _product(own, "out_proj", rows)
 
-    def __call__(
-        self, hidden: Tensor, windows: int = 1, past: Tensor | None = None, *, causal: bool = False
-    ) -> tuple[Tensor, Tensor]:
+    def everywhere(self, hidden: Tensor) -> Tensor:
+        """Give the new hidden rows of one window, each of which sees all the others."""
+        projected = self._into(self._norm(hidden)).view(len(hidden), 3, self._heads, -1)
+        return self._out.added_to(hidden, attend_everywhere(*projected.unbind(1)).reshape(hidden.shape))
+
+    def backwards(self, hidden: Tensor, windows: int, past: Tensor | None) -> tuple[Tensor, Tensor]:
         """Give the new hidden rows, and the keys and values so far: 2 by windows by heads by positions by width."""
         projected = self._into(self._norm(hidden)).view(windows, len(hidden) // windows, 3, self._heads, -1)
         queries, pairs = projected[:, :, 0].transpose(1, 2), projected[:, :, 1:].permute(2, 0, 3, 1, 4)
         pairs = pairs.contiguous() if past is None else torch.cat([past, pairs], dim=3)
-        mixed = functional.scaled_dot_product_attention(queries, pairs[0], pairs[1], is_causal=causal)
+        mixed = functional.scaled_dot_product_attention(queries, pairs[0], pairs[1], is_causal=past is None)
         return self._out.added_to(hidden, mixed.transpose(1, 2).reshape(hidden.shape)), pairs
 
 
@@ -146,20 +132,17 @@ class _CrossAttention:
 
     def __init__(self, layer: Weights, heads: int, rows: int) -> None:
         self._norm, own = _Norm(layer, "encoder_attn_layer_norm"), _under(layer, "encoder_attn")
-        self._into, self._out = _Product.of(own, "q_proj", rows), _Product.of(own, "out_proj", rows)
+        self._into, self._out = _product(own, "q_proj", rows), _product(own, "out_proj", rows)
         self._keys = torch.unflatten(own["k_proj.weight"], 0, (heads, -1))
         self._values = torch.unflatten(own["v_proj.weight"], 0, (heads, -1)).mT
         # Each head's weights sum to 1, so the values' bias can be added afterwards. The keys have none.
         self._bias = own["v_proj.bias"].view(heads, 1, -1)
 
-    def __call__(self, hidden: Tensor, states: Sequence[Tensor]) -> Tensor:
+    def __call__(self, hidden: Tensor, states: Sequence[Recall]) -> Tensor:
         heads, head_width, width = self._keys.shape
         queries = self._into(self._norm(hidden)).view(-1, heads, head_width).transpose(0, 1) @ self._keys
-        queries = queries.transpose(0, 1).reshape(len(states), 1, 1, -1, width)
-        picked = [
-            functional.scaled_dot_product_attention(asked, frames[None], frames[None], scale=head_width**-0.5)
-            for asked, frames in zip(queries, states, strict=True)
-        ]
+        queries = queries.mul_(head_width**-0.5).transpose(0, 1).reshape(len(states), -1, width).contiguous()
+        picked = [recall(asked) for recall, asked in zip(states, queries, strict=True)]
         mixed = torch.baddbmm(self._bias, torch.cat(picked).view(-1, heads, width).transpose(0, 1), self._values)
         return self._out.added_to(hidden, mixed.transpose(0, 1).reshape(hidden.shape))
 
@@ -167,7 +150,7 @@ class _CrossAttention:
 class _FeedForward:
     def __init__(self, layer: Weights, rows: int) -> None:
         self._norm = _Norm(layer, "final_layer_norm")
-        self._up, self._down = _Product.of(layer, "fc1", rows), _Product.of(layer, "fc2", rows)
+        self._up, self._down = _product(layer, "fc1", rows), _product(layer, "fc2", rows)
 
     def __call__(self, hidden: Tensor) -> Tensor:
         return self._down.added_to(hidden, self._up(self._norm(hidden), gelu=True))
@@ -178,7 +161,7 @@ class _Encoder:
         self._positions, self._norm = weights["embed_positions.weight"], _Norm(weights, "layer_norm")
         rows, heads = len(self._positions), config["encoder_attention_heads"]
         self._convolutions = [
-            (_Product(weights[f"{name}.weight"].mT.flatten(1), weights[f"{name}.bias"], rows), stride)
+            (Product(weights[f"{name}.weight"].mT.flatten(1), weights[f"{name}.bias"], rows), stride)
             for name, stride in (("conv1", 1), ("conv2", 2))
         ]
         layers = [_under(weights, f"layers.{number}") for number in range(config["encoder_layers"])]
@@ -188,7 +171,7 @@ class _Encoder:
         """Turn one window's features into its states. Both have a row for each time."""
         hidden = self._convolve(mel).add_(self._positions)
         for attention, feed_forward in self._layers:
-            hidden = feed_forward(attention(hidden)[0])
+            hidden = feed_forward(attention.everywhere(hidden))
         return self._norm(hidden)
 
     def _convolve(self, mel: Tensor) -> Tensor:
@@ -214,10 +197,10 @@ class _Decoder:
             for layer in layers
         ]
         self._norm = _Norm(weights, "layer_norm")
-        self._head = _Product(self._embeddings if head is None else head, None, rows)
+        self._head = Product(self._embeddings if head is None else head, None, rows)
 
     def __call__(
-        self, tokens: Tensor, states: Sequence[Tensor], past: Sequence[Tensor]
+        self, tokens: Tensor, states: Sequence[Recall], past: Sequence[Tensor]
     ) -> tuple[NDArray[np.float32], list[Tensor]]:
         """Give each window's logits for its next token, and the new `past`. Only the prompt comes as several tokens."""
         windows, count = tokens.shape
@@ -225,7 +208,7 @@ class _Decoder:
         hidden = (self._embeddings[tokens] + self._positions[done : done + count]).flatten(0, 1)
         kept = []
         for number, (attention, cross_attention, feed_forward) in enumerate(self._layers):
-            hidden, pairs = attention(hidden, windows, past[number] if past else None, causal=not past)
+            hidden, pairs = attention.backwards(hidden, windows, past[number] if past else None)
             hidden = feed_forward(cross_attention(hidden, states))
             kept.append(pairs)
         return self._head(self._norm(hidden[count - 1 :: count])).numpy(), kept
