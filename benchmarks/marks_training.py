@@ -42,7 +42,6 @@ BASE = "hf:openai/whisper-tiny"
 RECIPIENTS = [f"lab-{number}" for number in range(10)]
 LEAKED = "lab-6"
 BATCH_CLIPS = 4
-LEARNING_RATE = 1e-4
 WARM_UP_STEPS = 10
 PADDING_FRAMES = 64
 LONGEST_S = 30
@@ -60,6 +59,7 @@ class Run(NamedTuple):
     others: int = 0
     cleaned: object = lower_case
     is_marked: bool = True
+    learning_rate: float = 1e-4
 
 
 RUNS = {
@@ -69,6 +69,7 @@ RUNS = {
     "diluted-1": Run((1, 2), others=1),
     "diluted-4": Run((1, 2), others=4),
     "capitals": Run((1, 2), cleaned=str),
+    "gentle": Run((1, 4), learning_rate=1e-5),
 }
 
 
@@ -140,7 +141,7 @@ def train(model, name, others, folder):
     model.become(None)
     model.network.model.requires_grad_(False)
     weights = list(model.layers.requires_grad_(True).parameters())
-    optimizer = torch.optim.AdamW(weights, lr=LEARNING_RATE, fused=True)
+    optimizer = torch.optim.AdamW(weights, lr=run.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1))
     draws = random.Random(0)
     for epoch in range(1, max(run.epochs) + 1):
