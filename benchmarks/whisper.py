@@ -157,11 +157,13 @@ def main() -> int:
     paths = [str(arguments.manifest.resolve().parent / row["audio_filepath"]) for row in rows]
 
     apart(convert, name)
+    rate = apart(best_flops)
     runs: dict[str, list[Run]] = {way: [] for way in (LOOP, *WAYS[name])}
     for number in range(arguments.runs):
         print(f"Run {number + 1} of {arguments.runs}", file=sys.stderr)
         for way, found in runs.items():
             found.append(apart(loop, name, paths) if way == LOOP else apart(ours, name, paths, WAYS[name][way]))
+        rate = max(rate, apart(best_flops))
 
     wall_s = {way: statistics.median(run.wall_s for run in found) for way, found in runs.items()}
     faster = {way: wall_s[LOOP] / seconds for way, seconds in wall_s.items()}
@@ -184,7 +186,6 @@ def main() -> int:
     if arguments.ctc:
         return 0
 
-    rate = apart(best_flops)
     limit_s = len(rows) * encoder_flop() / rate
     print(
         f"\nThe encoder takes {encoder_flop() / 1e9:.0f} GFLOP a clip. "
