@@ -33,6 +33,7 @@ def audited(arguments: argparse.Namespace, precision: str, progress: Progress) -
             models=[model, DEMO_RECIPE.base],
             corrected=plant / "corrected.jsonl",
             held_out=plant / "held-out.jsonl",
+            voices=earwitness.VoiceOptions(stock_voice="none"),
             progress=progress,
         )
     else:
