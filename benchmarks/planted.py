@@ -31,7 +31,7 @@ def wrong_verdicts(arguments: argparse.Namespace, seed: int) -> int:
             corpora=[planting.benchmark],
             models=[spec for spec in specs.values() if spec],
             probes=arguments.probes,
-            corrected=planting.corrected,
+            corrected=planting.corrected if "disagreement" in arguments.probes else None,
             held_out=planting.held_out,
             voices=VoiceOptions(stock_voice="none"),
             progress=progress,
