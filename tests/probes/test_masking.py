@@ -177,6 +177,12 @@ def test_a_second_memoriser_hides_neither():
     assert [found[model].verdict for model in recovers] == ["flagged", "flagged", "not_flagged"]
 
 
+@pytest.mark.parametrize(("clips", "verdict"), [(40, "not_flagged"), (20, "inconclusive")])
+def test_a_model_beside_a_memoriser_gets_the_verdict_that_its_own_rate_would_give_it(clips, verdict):
+    beside = verdicts(trials(clips=clips, honest=GAP, memoriser=UNMASKED), guessers=["honest", "memoriser"])
+    assert beside["honest"].verdict == verdicts(trials(clips=clips, honest=GAP))["honest"].verdict == verdict
+
+
 def test_a_better_guesser_of_the_commonest_number_is_not_flagged():
     row = verdicts(varied([2] * 40 + list(range(3, 63)), model={2}, ada=()), guessers=["ada"])["model"]
     assert (row.effect, row.verdict) == (pytest.approx(0.4), "inconclusive")

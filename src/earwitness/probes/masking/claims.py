@@ -128,15 +128,17 @@ class _Comparison:
             return Claim(row, _ITEMS, untested=_LEAKS, caveat=self._leak_in_words())
 
         checks = [self._check(HELD_OUT, fresh)] if fresh else []
+        shortfall = below_any_flag(self.own, self.min_excess)
+        own_rate = self._check(LINE, shortfall, diluted=True) if shortfall else None
         if panel:
-            checks.append(panel)
+            # Peers that seem to know the answers must not deny a model the clearance that it would get alone.
+            checks.append(own_rate if own_rate and panel.diluted else panel)
         untested = sentences(_NO_CONTROL, _REMEDY)
         claim = Claim(row, _ITEMS, tuple(checks), untested=untested, capped=True, caveat=self._leak_in_words())
         if checks:
             return claim
         if not (respoken := voice or swapped):
-            shortfall = below_any_flag(self.own, self.min_excess)
-            return replace(claim, checks=(self._check(LINE, shortfall, diluted=True),)) if shortfall else claim
+            return replace(claim, checks=(own_rate,)) if own_rate else claim
         # A stock voice can't flag. It still lets a model that recovers almost nothing be cleared by its own rate.
         check = self._check(STOCK_VOICE if voice else SWAPPED[self.trials.mask], respoken, diluted=True)
         recovers = row.numerator >= self.min_excess * row.denominator or respoken.value >= self.min_excess
