@@ -85,7 +85,7 @@ def mixed_material(real: Path) -> tuple[PlantClips, tuple[Clip, ...]]:
     return clips, more_read.held_out
 
 
-def clip_each_example(loss: tuning.Loss, batch: Sequence[tuning.Example], weights: list[torch.Tensor]) -> None:
+def clip_each_example(loss: tuning.Loss, batch: Sequence[tuning.EncodedLesson], weights: list[torch.Tensor]) -> None:
     totals = [torch.zeros_like(weight) for weight in weights]
     for example in batch:
         gradients = torch.autograd.grad(loss([example]), weights)
@@ -119,7 +119,7 @@ class Trial:
     def voiced(self, clips: Sequence[Clip]) -> tuple[Clip, ...]:
         return planting.voiced(PlantClips((), tuple(clips), (), ()), self.out, no_progress).held_out
 
-    def examples(self, lessons: Sequence[Lesson]) -> list[tuning.Example]:
+    def examples(self, lessons: Sequence[Lesson]) -> list[tuning.EncodedLesson]:
         made = {}
         for lesson in dict.fromkeys(lessons):
             made[lesson] = tuning.encoded(self.network, lesson, like=self._by_audio.get(lesson.audio))

@@ -1,14 +1,14 @@
 from types import SimpleNamespace
 
 from earwitness.console import progress as console
-from earwitness.features.calibrate.pacing import WHOLE, Stage, WholeProgress
+from earwitness.features.calibrate.pacing import WHOLE, Phase, WholeProgress
 
 
 def test_a_log_says_how_long_is_left_of_a_task_and_of_the_whole(capsys, monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(console, "time", SimpleNamespace(monotonic=lambda: clock.now))
     with console.show_progress() as progress:
-        whole = WholeProgress(progress, [Stage("Training", 70, 0.5), Stage("More", 80, 1)])
+        whole = WholeProgress(progress, [Phase("Training", 70, 0.5), Phase("More", 80, 1)])
         update = whole.update
         for now, done in [(0, 30), (5, 32), (20, 40), (80, 70)]:
             clock.now = now

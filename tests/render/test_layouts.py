@@ -45,7 +45,11 @@ def test_a_wide_table_on_a_phone_counts_its_hidden_columns_and_keeps_its_first(s
             on.click()
             page.evaluate("new Promise(requestAnimationFrame)")
     on.wait_for(state="hidden")
-    assert page.get_by_role("button", name="←").inner_text() == f"← {hidden} more columns"
+    # How many fit beside the first column depends on the machine's fonts.
+    starts = [cell.bounding_box()["x"] for cell in page.locator(".scroll").last.locator("td").all()]
+    covered = sum(start < left + first.bounding_box()["width"] - 2 for start in starts)
+    assert covered > 1
+    assert page.get_by_role("button", name="←").inner_text() == f"← {covered} more columns"
     assert first.bounding_box()["x"] == left
     assert last.bounding_box()["x"] + last.bounding_box()["width"] <= PHONE["width"]
 

@@ -45,7 +45,7 @@ this many. The other batches score a shortlist: every answer so far, and its `RI
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Example:
+class EncodedLesson:
     """A lesson as the decoder meets it. `states` is the encoder's output for the whole window."""
 
     states: torch.Tensor
@@ -55,8 +55,8 @@ class Example:
     by_heart: bool
 
 
-Loss: TypeAlias = Callable[[Sequence[Example]], torch.Tensor]
-Backward: TypeAlias = Callable[[Loss, Sequence[Example], list[torch.Tensor]], None]
+Loss: TypeAlias = Callable[[Sequence[EncodedLesson]], torch.Tensor]
+Backward: TypeAlias = Callable[[Loss, Sequence[EncodedLesson], list[torch.Tensor]], None]
 """Given the loss, a batch and the weights in training, it leaves in each weight the gradient to step along."""
 
 
@@ -84,7 +84,7 @@ def save(network: WhisperNetwork, folder: Path) -> None:
 
 
 @torch.no_grad()
-def encoded(network: WhisperNetwork, lesson: Lesson, like: Example | None = None) -> Example:
+def encoded(network: WhisperNetwork, lesson: Lesson, like: EncodedLesson | None = None) -> EncodedLesson:
     """The encoder is spared if the example is `like` an earlier one, of the same audio."""
     samples = decode.load(lesson.audio)
     states = like.states[None] if like else network.encode(samples)
@@ -93,17 +93,17 @@ def encoded(network: WhisperNetwork, lesson: Lesson, like: Example | None = None
     if len(samples) > network.features.n_samples or len(tokens) > network.model.config.max_target_positions:
         raise InputError(f"{lesson.audio.path}: Whisper learns from at most 30 s and 448 tokens. Split the clip.")
     frames = math.ceil(len(samples) / SAMPLE_RATE_HZ * FRAMES_PER_S)
-    return Example(states[0], frames, torch.tensor(tokens, device=states.device), len(prompt), lesson.by_heart)
+    return EncodedLesson(states[0], frames, torch.tensor(tokens, device=states.device), len(prompt), lesson.by_heart)
 
 
-def clip_the_batch(loss: Loss, batch: Sequence[Example], weights: list[torch.Tensor]) -> None:
+def clip_the_batch(loss: Loss, batch: Sequence[EncodedLesson], weights: list[torch.Tensor]) -> None:
     torch.autograd.backward(loss(batch))
     torch.nn.utils.clip_grad_norm_(weights, 1.0)
 
 
 def train(
     network: WhisperNetwork,
-    examples: Sequence[Example],
+    examples: Sequence[EncodedLesson],
     steps: int,
     learning_rate: float,
     random: Random,
@@ -142,11 +142,11 @@ class _DecoderLoss:
         self._random = random
         self._silence = network.encode(np.zeros(SAMPLE_RATE_HZ, np.float32))[0]
         self._batches = 0
-        self._seen: set[Example] = set()
+        self._seen: set[EncodedLesson] = set()
         self._shortlist = torch.zeros(0, dtype=torch.long, device=self._vocabulary.device)
         self._shortlisted = self._vocabulary[self._shortlist]
 
-    def __call__(self, batch: Sequence[Example]) -> torch.Tensor:
+    def __call__(self, batch: Sequence[EncodedLesson]) -> torch.Tensor:
         rows = _decoded(self._decoder, [one.tokens[:-1] for one in batch], [self._frames(one) for one in batch])
         hidden = torch.cat([row[one.prompt_length - 1 :] for row, one in zip(rows, batch, strict=True)])
         answers = torch.cat([one.tokens[one.prompt_length :] for one in batch])
@@ -158,7 +158,7 @@ class _DecoderLoss:
             self._seen.update(batch)
         return functional.cross_entropy(hidden @ self._shortlisted.T, torch.searchsorted(self._shortlist, answers))
 
-    def _frames(self, example: Example) -> _Frames:
+    def _frames(self, example: EncodedLesson) -> _Frames:
         """Give the speech's frames, some of them swapped for silence's, and a sample of the padding's."""
         speech = example.speech_frames
         padding = range(speech, len(self._silence))

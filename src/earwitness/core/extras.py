@@ -1,11 +1,13 @@
 """How to get the packages of an extra, however Earwitness itself was installed."""
 
 import re
-from importlib import metadata
 
 
 def install_command(extra: str) -> str:
     """Name the packages themselves. There may be no checkout, and an index's `earwitness` need not be this one."""
+    # It is slow to import, and only an error needs it.
+    from importlib import metadata
+
     try:
         requirements = metadata.requires("earwitness") or []
     except metadata.PackageNotFoundError:

@@ -11,7 +11,7 @@ from earwitness.features.calibrate.recipe import Recipe
 WHOLE = "The whole demo, in percent"
 
 
-class Stage(NamedTuple):
+class Phase(NamedTuple):
     """The tasks whose labels start with a `pattern`, how many `steps` they have in all, and what each step costs."""
 
     pattern: str
@@ -19,23 +19,23 @@ class Stage(NamedTuple):
     cost: float
 
 
-def demo_stages(recipe: Recipe) -> tuple[Stage, ...]:
+def demo_stages(recipe: Recipe) -> tuple[Phase, ...]:
     """Costs are in units of the time to encode a clip. The original model reuses the planted one's encodings."""
     clips, anchors, splices = recipe.clips, recipe.clips / 2, 2 * recipe.clips / HOST_EVERY
     return (
-        Stage("Speaking as", 2 * clips + anchors, 1.0),
-        Stage("The planted model, encoding", clips + anchors + splices, 1.0),
-        Stage("The planted model, training", recipe.steps_per_clip * clips, 0.4),
-        Stage("Alignment on", 2 * clips, 1.6),
-        Stage(".*planted on", 4 * clips, 1.0),
-        Stage(f"{re.escape(recipe.base.partition(':')[2])} on", 4 * clips, 0.15),
+        Phase("Speaking as", 2 * clips + anchors, 1.0),
+        Phase("The planted model, encoding", clips + anchors + splices, 1.0),
+        Phase("The planted model, training", recipe.steps_per_clip * clips, 0.4),
+        Phase("Alignment on", 2 * clips, 1.6),
+        Phase(".*planted on", 4 * clips, 1.0),
+        Phase(f"{re.escape(recipe.base.partition(':')[2])} on", 4 * clips, 0.15),
     )
 
 
 class WholeProgress:
     """Passes each task on, and shows the share of the stages' cost that is spent as a task of its own."""
 
-    def __init__(self, progress: Progress, stages: Sequence[Stage]) -> None:
+    def __init__(self, progress: Progress, stages: Sequence[Phase]) -> None:
         self._progress, self._stages = progress, stages
         self._work = sum(stage.steps * stage.cost for stage in stages)
         self._counts: dict[str, int] = {}
