@@ -200,9 +200,7 @@ def test_corrections_are_a_persons_and_a_models_page_has_the_means_to_check_it(c
     result, folder = corrected
     for address in ("report.html", addresses.model_page("copier")):
         page = visit(result, address)
-        assert "person's corrected reference, which covers 90 of 120 clips (75%). It makes 45" in ground(
-            page, "Corrections"
-        )
+        assert "the corrected reference, which covers 90 of 120 clips (75%). It makes 45" in ground(page, "Corrections")
         assert set(page.locator(".who").all_text_contents()) == {"Reference", "A person heard", "Model wrote"}
 
     rows = page.get_by_role("region", name="Table: Witness left out").locator("tbody tr").all_inner_texts()

@@ -187,3 +187,20 @@ def test_rows_that_share_lines_are_refused_and_never_half_removed(test_set, tmp_
     command = ("leaks", test_set, "--against", tmp_path / "train.jsonl", "--out", tmp_path / "clean.jsonl")
     assert "nothing was written" in corpus_command(*command, code=2)
     assert not list(tmp_path.glob("*clean*"))
+
+
+def test_a_clip_is_found_by_its_id_though_another_test_clip_has_the_same_last_part(manifest, tmp_path):
+    copied = {"id": "bob/utt_a", "text": "close my account"}
+    test_set = manifest("test", [{"id": "anna/utt_a", "text": "good morning to you"}, copied])
+    training = manifest("train", [copied, {"id": "cy/utt_b", "text": "open an account"}])
+    find_leaks(test_set, training, out=tmp_path / "clean.jsonl")
+    assert [clip.id for clip in read_clips(tmp_path / "clean.jsonl", warn=print).clips] == ["cy/utt_b"]
+
+
+def test_short_copies_that_stay_are_counted(manifest, tmp_path):
+    test_set = manifest("test", [{"id": "t1", "text": LEAKED}, {"id": "t2", "text": "Thank you."}])
+    texts = [LEAKED, "thank you", "THANK YOU", "good night"]
+    training = manifest("train", [{"id": f"u{at}", "text": text} for at, text in enumerate(texts)])
+    warnings = find_leaks(test_set, training, out=tmp_path / "clean.jsonl").warnings
+    (said,) = (warning for warning in warnings if warning.code == "short_copies_kept")
+    assert str(said).startswith("2 clips that stay have the very words")

@@ -58,6 +58,8 @@ def test_a_key_of_the_first_version_gives_the_same_commitment_and_choices(tmp_pa
 def test_other_columns_are_kept_and_other_versions_of_the_text_are_not(key, tmp_path):
     (tmp_path / "a.wav").touch()
     row = {"wav": "a.wav", "Sentence": "The colour red.", "Speaker_ID": 7, "tags": {"loud": True}, "score": 0.5}
+    row["meta"] = {"kind": "read", "original": "The colour red."}
+    row["timed"] = [{"word": word, "at": at} for at, word in enumerate(["the", "colour", "red"])]
     source = write(tmp_path / "own.jsonl", [row | {"id": name, "lowered": "the colour red"} for name in "ab"])
     result = earwitness.mark_corpus(source, key, tmp_path / "out")
     first, second = lines(tmp_path / "out/marked.jsonl")

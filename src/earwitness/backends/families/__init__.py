@@ -38,7 +38,7 @@ class ModelFamily:
 
     @property
     def has_int8(self) -> bool:
-        """Only a FastConformer does, and only where real weights have shown what it costs."""
+        """Only a FastConformer does. Cohere's is left out, since no real weights have shown what it costs."""
         return self.network.startswith("parakeet.") or self.network == "encoder_decoders.Canary"
 
 

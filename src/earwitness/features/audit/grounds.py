@@ -41,7 +41,7 @@ def _of_corpus(result: Result, summary: CorpusSummary) -> Iterator[tuple[str, st
         reach = "" if covered is None else f", which covers {_share(covered, summary.clips, 'clip')}"
         rest = " The other clips are taken to be right." if covered is not None and covered < summary.clips else ""
         edits = f" It makes {counted(counts['edits'], 'edit')}." if "edits" in counts else ""
-        yield "Corrections", f"The edits come from a person's corrected reference{reach}.{edits}{rest}"
+        yield "Corrections", f"The edits come from the corrected reference{reach}.{edits}{rest}"
     if listening := _listening(result, summary):
         yield "Review", listening
     if checked := counts.get("review_masks_checked"):

@@ -76,6 +76,12 @@ def find_leaks(
     for kind, why in overlap.skipped.items():
         warnings.append(Message("not_compared", "Not compared by {kind}: {why}", kind=kind, why=why))
     dropped, parts_written = cleaning.write(overlap.others, progress) if cleaning else ((), ())
+    if cleaning and (kept := overlap.short_copies.difference(*(overlap.others.get(kind, ()) for kind in drop))):
+        template = (
+            "{clips:,} {clips:clip that stays has|clips that stay have} the very words of a test clip. "
+            "A text of under {words} words is taken for a stock phrase."
+        )
+        warnings.append(Message("short_copies_kept", template, clips=len(kept), words=MIN_WORDS))
     return CorpusResult(
         "corpus leaks",
         (*overlap.estimates, *dropped),
@@ -97,6 +103,8 @@ class _Overlap:
         self.matches: list[Match] = []
         self.others: dict[str, set[str]] = {}
         """The ids of all the other corpus's clips that overlap, by kind. `matches` may name only one for each clip."""
+        self.short_copies: set[str] = set()
+        """Those that say the same as one of ours, in too few words to count as overlap."""
         self.estimates: list[Estimate] = []
         self.skipped: dict[str, Message] = {}
 
@@ -142,9 +150,12 @@ class _Overlap:
         texts = [normalizer.for_language(clip.language).words(clip.reference) for clip in clips]
         index = TextIndex(texts)
         best: dict[int, tuple[float, str]] = {}
+        short_texts = {tuple(words) for words in texts if 0 < len(words) < MIN_WORDS}
         self.others["text"] = set()
         for other in self._theirs.clips:
             words = normalizer.for_language(other.language).words(other.reference)
+            if tuple(words) in short_texts:
+                self.short_copies.add(other.id)
             for place, similarity in index.search(words).items():
                 self.others["text"].add(other.id)
                 if place not in best or similarity > best[place][0]:
@@ -187,14 +198,15 @@ class _Overlap:
 
 def _shared_origins(clips: Sequence[Clip], others: Sequence[Clip]) -> Iterator[tuple[int, int, str]]:
     """Give for each clip that has one the place of another with the same origin, and the narrowest thing they share."""
-    first: dict[tuple[str, str], int] = {}
+    having: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for place, other in enumerate(others):
         for origin in _origins(other):
-            first.setdefault(origin, place)
+            having[origin].append(place)
     for place, clip in enumerate(clips):
-        for origin in _origins(clip):
-            if origin in first and (origin[0] != "id" or _bears_out(clip, others[first[origin]])):
-                yield place, first[origin], origin[0]
+        for kind, value in _origins(clip):
+            sharing = (at for at in having.get((kind, value), ()) if kind != "id" or _bears_out(clip, others[at]))
+            if (found := next(sharing, None)) is not None:
+                yield place, found, kind
                 break
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,7 @@ class SourceRows:
             if role_of(column) == "hypothesis" or (is_known(column) and not is_known(column, "text")):
                 continue
             pairs = ((row.get(column), clip.reference) for row, clip in zip(self._rows, self._clips, strict=True))
-            agreeing = sum(isinstance(cell, str) and alike(cell, reference) for cell, reference in pairs)
+            agreeing = sum(_quotes(cell, reference) for cell, reference in pairs)
             if is_known(column, "text") or 2 * agreeing > len(self._rows):
                 found.append(column)
         return found
@@ -71,6 +71,20 @@ class SourceRows:
                 row[self._audio_column] = _path_from(folder, clip.audio.path, own.get(self._audio_column))
             lines.append(json.dumps(row, ensure_ascii=False, default=str) + "\n")
         return "".join(lines).encode(errors="backslashreplace")
+
+
+def _quotes(cell: object, reference: str) -> bool:
+    """A nested cell may hold the reference whole, or word by word."""
+    texts = list(_texts_in(cell))
+    return any(alike(text, reference) for text in texts) or (len(texts) > 1 and alike(" ".join(texts), reference))
+
+
+def _texts_in(cell: object) -> Iterator[str]:
+    if isinstance(cell, str):
+        yield cell
+    elif isinstance(cell, dict | list):
+        for part in cell.values() if isinstance(cell, dict) else cell:
+            yield from _texts_in(part)
 
 
 def _as_stored(sheet: Sheet, options: ReadOptions) -> list[Row]:
