@@ -101,6 +101,6 @@ def test_transcribe_applies_saved_directions(inputs, ctc, tmp_path):
     command = ["transcribe", "--corpus", str(inputs["corpus"]), "--model", ctc, "--limit", "1", "--out"]
     assert main([*command, str(tmp_path / "plain")]) == 0
     assert main([*command, str(tmp_path / "steered"), "--steer", str(path)]) == 0
-    plain, steered = (json.loads(next((tmp_path / name).iterdir()).read_text()) for name in ("plain", "steered"))
+    plain, steered = (json.loads(next((tmp_path / name).glob("*.jsonl")).read_text()) for name in ("plain", "steered"))
     # So strong a push makes every frame the same letter.
     assert len(steered["pred_text"]) <= 1 < len(plain["pred_text"])

@@ -132,7 +132,8 @@ class _Comparison:
         own_rate = self._check(LINE, shortfall, diluted=True) if shortfall else None
         if panel:
             # Peers that seem to know the answers must not deny a model the clearance that it would get alone.
-            checks.append(own_rate if own_rate and panel.diluted else panel)
+            are_suspect = all(map(self._recovers_too_much, self.others))
+            checks.append(own_rate if own_rate and are_suspect else panel)
         untested = sentences(_NO_CONTROL, _REMEDY)
         claim = Claim(row, _ITEMS, tuple(checks), untested=untested, capped=True, caveat=self._leak_in_words())
         if checks:
