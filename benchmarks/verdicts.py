@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--reasons", action="store_true", help="print each verdict's reason instead of the table")
     arguments = parser.parse_args()
-    probes = [probe for probe in PROBES if probe.name != "masking"]
+    probes = [probe for probe in PROBES if probe.name != "masking" and not probe.on_request]
 
     if not arguments.reasons:
         print(f"| Set | Clips | {' | '.join(probe.title for probe in probes)} |")
