@@ -8,6 +8,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -247,3 +248,12 @@ def parse_xml(text: str, path: Path) -> "Element":
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     return root
+
+
+def path_from(folder: Path, path: str) -> str:
+    """Give a relative path if one leads there. It doesn't from another drive, or from a linked folder."""
+    with suppress(ValueError):
+        relative = os.path.relpath(path, folder)
+        if os.path.realpath(folder / relative) == os.path.realpath(path):
+            return Path(relative).as_posix()
+    return path

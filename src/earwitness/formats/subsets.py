@@ -60,7 +60,7 @@ class Subset(ABC):
             # A path that starts from the working folder, as in a toolkit's recipe, holds wherever the manifest lies.
             is_from_cwd = os.path.isfile(name) and not (home / name).is_file()  # noqa: PTH113
             if not (Path(name).expanduser().is_absolute() or is_from_cwd):
-                moved[row] = _path_from(new_home, path)
+                moved[row] = files.path_from(new_home, path)
         return moved
 
     def _cannot_move(self) -> InputError:
@@ -196,15 +196,6 @@ def _with_cell(record: str, name: str, earlier: int, new: str) -> str:
     cell = cells[earlier]
     written = '"' + new.replace('"', '""') + '"' if cell[1] or re.search(r'[\t,;|"]', new) else new
     return record[: cell.start()] + written + record[cell.end() :]
-
-
-def _path_from(folder: Path, path: str) -> str:
-    """Give a relative path if one leads there. It doesn't from another drive, or from a linked folder."""
-    with suppress(ValueError):
-        relative = os.path.relpath(path, folder)
-        if os.path.realpath(folder / relative) == os.path.realpath(path):
-            return Path(relative).as_posix()
-    return path
 
 
 class _ParquetSubset(Subset):

@@ -1,7 +1,6 @@
 """A corpus's own rows, with other references in them."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -68,7 +67,7 @@ class SourceRows:
             if str(own.get("id", clip.id)).strip() != clip.id:
                 row.setdefault("source_id", own["id"])
             if clip.audio and not _is_embedded(clip):
-                row[self._audio_column] = _path_from(folder, clip.audio.path, own.get(self._audio_column))
+                row[self._audio_column] = _audio_cell(folder, clip.audio.path, own.get(self._audio_column))
             lines.append(json.dumps(row, ensure_ascii=False, default=str) + "\n")
         return "".join(lines).encode(errors="backslashreplace")
 
@@ -110,8 +109,8 @@ def _is_embedded(clip: Clip) -> bool:
     return bool(clip.audio and (clip.audio.cell or clip.audio.command))
 
 
-def _path_from(folder: Path, found: str, written: object) -> str:
+def _audio_cell(folder: Path, found: str, written: object) -> str:
     """A path is changed only if it was relative, and leads to a file."""
     if isinstance(written, str) and (Path(written).is_absolute() or not files.exists(Path(found))):
         return written
-    return Path(os.path.relpath(Path(found).parent.resolve(), folder.resolve()), Path(found).name).as_posix()
+    return files.path_from(folder.resolve(), str(Path(found).parent.resolve() / Path(found).name))
