@@ -11,7 +11,7 @@ from importlib.resources import files
 from itertools import chain, product
 from pathlib import Path
 
-from earwitness.core.marks import MarkPlace
+from earwitness.core.marks import MarkableSentence, MarkPlace
 from earwitness.text.alternatives import choices_of
 from earwitness.text.families import Occurrence, Spellings, StoredFamilies, load_spellings
 from earwitness.text.families.matching import has_case
@@ -105,13 +105,8 @@ class PlaceFinder:
         places = sorted(places)
         start, end = _around(text, places[0].start, places[-1].end)
         own_letters = {letters(spelling) for place in places for spelling in place.spellings}
-        versions = []
-        for spellings in product(*(place.spellings for place in places)):
-            parts, done = [], start
-            for place, spelling in zip(places, spellings, strict=True):
-                parts += [text[done : place.start], spelling]
-                done = place.end
-            versions.append("".join(parts) + text[done:end])
+        sentence = MarkableSentence(text[:end], language, tuple(places))
+        versions = [sentence.spelt(choices)[start:] for choices in product((0, 1), repeat=len(places))]
         for name in self._normalizers:
             if len({_words(name, language, version) for version in versions}) > 1:
                 return False
