@@ -25,6 +25,7 @@ class ModelFamily:
     `default_layers` is the count that transformers assumes, for a family whose published config.json lacks that path.
     `languages` are the codes that the prompt can name. A family that is not told the language has none.
     `version` goes up whenever the family's text could change, so that the cache does not serve the old one.
+    Only a FastConformer `has_int8`. Cohere's is left out, since no real weights have shown what it costs.
     """
 
     network: str
@@ -35,11 +36,7 @@ class ModelFamily:
     guesses_from_context: bool = True
     default_layers: int | None = None
     version: int = 1
-
-    @property
-    def has_int8(self) -> bool:
-        """Only a FastConformer does. Cohere's is left out, since no real weights have shown what it costs."""
-        return self.network.startswith("parakeet.") or self.network == "encoder_decoders.Canary"
+    has_int8: bool = False
 
 
 _CONFORMER = "encoder_config.num_hidden_layers"
@@ -51,6 +48,7 @@ FAMILIES = {
         _CONFORMER,
         (*ATTENDING, "translate"),
         "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk",
+        has_int8=True,
     ),
     "CohereAsrForConditionalGeneration": ModelFamily(
         "encoder_decoders.Cohere",
@@ -69,9 +67,11 @@ FAMILIES = {
     "MoonshineStreamingForConditionalGeneration": ModelFamily(
         "encoder_decoders.StreamingMoonshine", 30, "encoder_config.num_hidden_layers", default_layers=6
     ),
-    "ParakeetForCTC": ModelFamily("parakeet.Ctc", 60, _CONFORMER, ENCODER_ONLY, guesses_from_context=False),
-    "ParakeetForRNNT": ModelFamily("parakeet.Transducer", 60, _CONFORMER, ENCODER_ONLY),
-    "ParakeetForTDT": ModelFamily("parakeet.Transducer", 60, _CONFORMER, ENCODER_ONLY),
+    "ParakeetForCTC": ModelFamily(
+        "parakeet.Ctc", 60, _CONFORMER, ENCODER_ONLY, guesses_from_context=False, has_int8=True
+    ),
+    "ParakeetForRNNT": ModelFamily("parakeet.Transducer", 60, _CONFORMER, ENCODER_ONLY, has_int8=True),
+    "ParakeetForTDT": ModelFamily("parakeet.Transducer", 60, _CONFORMER, ENCODER_ONLY, has_int8=True),
     "Phi4MultimodalForCausalLM": ModelFamily("language_models.Phi4", 40, "audio_config.num_blocks"),
     "Qwen3ASRForConditionalGeneration": ModelFamily(
         "language_models.Qwen",
